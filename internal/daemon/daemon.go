@@ -80,10 +80,16 @@ func (d *Daemon) start(cfg *config.Config, options store.Options) error {
 		return err
 	}
 	d.onClose(d.awaitOrders)
+	// Each of these two doors serves a status that tells of the other, so both exist before either opens.
+	if cfg.MQTT != nil {
+		d.mqtt = mqtt.New(d.Gate, d, d.log)
+	}
 	if err := d.startHTTP(cfg); err != nil {
 		return err
 	}
-	d.startMQTT(cfg)
+	if d.mqtt != nil {
+		d.onClose(d.mqtt.Start())
+	}
 	server, err := control.Serve(cfg.StateDir, d.Gate, journal, d)
 	if err != nil {
 		return err

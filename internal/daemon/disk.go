@@ -23,6 +23,16 @@ func (d *Daemon) disk(failure error) view.Disk {
 	return disk
 }
 
+func logDisk(log *slog.Logger, before, now error) error {
+	switch {
+	case before == nil && now != nil:
+		log.Error("charged writes are refused; reads, safe values and heartbeats pass", "cause", now)
+	case before != nil && now == nil:
+		log.Info("the disk records again")
+	}
+	return now
+}
+
 func logSpace(log *slog.Logger, before, now view.Disk) view.Disk {
 	if now.Filling && !before.Filling {
 		log.Warn("the disk under state_dir is filling; free some space, or set keep_size under [audit]", "free_bytes", now.FreeBytes)
@@ -32,3 +42,6 @@ func logSpace(log *slog.Logger, before, now view.Disk) view.Disk {
 	}
 	return now
 }
+
+// Flush commits whatever the gate has recorded so far.
+func (d *Daemon) Flush() store.Commit { return d.store.Flush() }

@@ -3,7 +3,6 @@ package daemon
 import (
 	"context"
 	"log/slog"
-	"maps"
 	"slices"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 	"reeflexd/internal/audit"
 	"reeflexd/internal/config"
 	"reeflexd/internal/gate"
-	"reeflexd/internal/packdir"
 	"reeflexd/internal/view"
 	"reeflexd/ot"
 )
@@ -77,16 +75,6 @@ func levelOf(r *audit.Record) slog.Level {
 	return slog.LevelInfo
 }
 
-func logDisk(log *slog.Logger, before, now error) error {
-	switch {
-	case before == nil && now != nil:
-		log.Error("charged writes are refused; reads, safe values and heartbeats pass", "cause", now)
-	case before != nil && now == nil:
-		log.Info("the disk records again")
-	}
-	return now
-}
-
 func logStart(log *slog.Logger, cfg *config.Config, status view.Status) {
 	for _, d := range status.Devices {
 		log.Info("serving", "device", d.Name, "listen", d.Listen, "upstream", d.Upstream, "environment", d.Environment, "mode", d.Mode)
@@ -101,28 +89,4 @@ func logStart(log *slog.Logger, cfg *config.Config, status view.Status) {
 		log.Warn("a point is disabled", "point", point.Point, "by", point.By, "since", point.Since)
 	}
 	log.Info("ready", "version", status.Version)
-}
-
-// Warnings lists what is valid in a configuration, but easily not what was meant.
-func Warnings(cfg *config.Config) (warnings []string) {
-	for _, d := range cfg.SortedDevices() {
-		if d.Mode == config.Observe {
-			warnings = append(warnings, d.Name+" is unprotected: it only observes, and forwards every write from anyone")
-		}
-		if d.ListenTLS != nil && d.Mode == config.Enforce && !cfg.HasHolders() {
-			warnings = append(warnings, "no client can connect to "+d.Name+": with TLS an address names nobody, so give one a certificate")
-		}
-		if warning, applies := opcuaWarning(cfg, d); applies {
-			warnings = append(warnings, warning)
-		}
-	}
-	if !slices.ContainsFunc(slices.Collect(maps.Values(cfg.People)), func(p *config.Person) bool { return p.Is(config.Operator) && p.Kind() == config.Human }) {
-		warnings = append(warnings, `nobody can approve or freeze: add a person with roles = ["operator"] under [people]`)
-	}
-	for _, name := range slices.Sorted(maps.Keys(cfg.Recipes)) {
-		if failure := cfg.Recipes[name].Failure; failure != "" {
-			warnings = append(warnings, "recipe "+name+" is not registered: "+failure)
-		}
-	}
-	return slices.Concat(warnings, mqttWarnings(cfg), packdir.Notices(cfg.PacksDir))
 }

@@ -99,13 +99,3 @@ func (d directory) Holder(certificate *pki.Certificate) (string, bool) {
 }
 
 func (d directory) HasHolders() bool { return d.gate.Config().HasHolders() }
-
-// opcuaWarning names a device that no client could log in to.
-func opcuaWarning(cfg *config.Config, d *config.Device) (string, bool) {
-	admits := d.UA.Anonymous || cfg.HasHolders()
-	for _, client := range cfg.Clients {
-		admits = admits || client.Password != nil
-	}
-	return "no client can log in to " + d.Name + ": give one a password_hash or a certificate, or set anonymous = true to know clients by address",
-		d.Protocol == config.OPCUA && !admits
-}

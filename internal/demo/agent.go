@@ -2,9 +2,7 @@ package demo
 
 import (
 	"context"
-	"fmt"
 	"math"
-	"path/filepath"
 	"time"
 
 	"reeflexd/decide"
@@ -20,13 +18,6 @@ const (
 	overreachEvery = 20
 	restTurns      = 6
 )
-
-func (d *Demo) tokenPath() string { return filepath.Join(d.dir, operatorName+".token") }
-
-func (d *Demo) invite() {
-	fmt.Fprintf(d.out, "\nOpen the console, where a simulated agent will ask for your approval:\n\n  %s%s\n\nThe link signs you in once. For another browser, your token is in %s.\n",
-		d.gateway.Status().HTTP, d.gateway.Console.Invite(d.token), quoted(d.tokenPath()))
-}
 
 // An agent trims the drive's speed, and now and then wants more of the fan than one step allows.
 type agent struct {

@@ -2,7 +2,6 @@
 package demo
 
 import (
-	"context"
 	"crypto/ed25519"
 	"crypto/rand"
 	_ "embed"
@@ -10,11 +9,9 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"reeflexd/internal/config"
 	"reeflexd/internal/daemon"
@@ -59,6 +56,10 @@ func Start(out io.Writer) (*Demo, error) {
 
 func (d *Demo) configPath() string { return filepath.Join(d.dir, "reeflexd.toml") }
 
+func (d *Demo) tokenPath() string { return filepath.Join(d.dir, operatorName+".token") }
+
+func (d *Demo) keyPath() string { return filepath.Join(d.dir, operatorName+".key") }
+
 func (d *Demo) start() (err error) {
 	if d.plant, err = sim.Start("127.0.0.1:0"); err != nil {
 		return err
@@ -95,62 +96,6 @@ func (d *Demo) start() (err error) {
 	}
 	d.feed = d.gateway.Gate.Subscribe()
 	return nil
-}
-
-// Stay prints commands to try, and then each record, until ctx ends.
-func (d *Demo) Stay(ctx context.Context) {
-	var agent sync.WaitGroup
-	defer agent.Wait()
-	agent.Go(func() { d.runAgent(ctx) })
-	d.invite()
-	d.inviteAgent()
-	host, port, _ := net.SplitHostPort(d.gateway.Addr("oven"))
-	fmt.Fprintf(d.out, `
-The gateway stays up until Ctrl-C. In another terminal, try:
-
-  export REEFLEXD_CONFIG=%[1]s
-  %[2]s status
-  %[2]s audit tail
-  %[2]s budgets
-  %[2]s explain oven.temp_sp 95 --client tuner
-  mbpoll -1 -0 -a 1 -p %[4]s -r 100 %[3]s        # read the setpoint, in tenths of a degree
-  mbpoll -1 -0 -a 1 -p %[4]s -r 100 %[3]s 600    # write 60 degC: held, as the budget is spent
-  uawrite -u %[7]s -n 'ns=2;s=Reactor.TempSP' -t double 95    # OPC UA, with asyncua: denied
-  %[2]s holds list
-  %[2]s holds approve ID                         # then write again
-  %[2]s operator --broker tcp://%[5]s --key %[6]s    # or answer with one key
-  %[2]s budgets grant tuner physical_writes=20 --for 10m
-  %[2]s freeze
-
-`, quoted(d.configPath()), command(), host, port, d.broker.Address, quoted(d.keyPath()), d.reactorURL())
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case record := <-d.feed.Records():
-			// The agent's records would scroll the commands away.
-			if record.Client != agentName {
-				fmt.Fprintln(d.out, record.Sentence())
-			}
-		}
-	}
-}
-
-// command is how the user starts this program again.
-func command() string {
-	if strings.Contains(os.Args[0], "go-build") {
-		return "go run ./cmd/reeflexd"
-	}
-	return quoted(os.Args[0])
-}
-
-// quoted makes a path one word for a shell.
-func quoted(path string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-"
-	if strings.Trim(path, plain) == "" {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }
 
 // Close stops everything, and removes the folder.

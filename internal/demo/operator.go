@@ -3,7 +3,6 @@ package demo
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -16,8 +15,6 @@ import (
 
 // operatorName is the person of the demo's configuration.
 const operatorName = "you"
-
-func (d *Demo) keyPath() string { return filepath.Join(d.dir, operatorName+".key") }
 
 // approve is what `reeflexd operator` does when its key is pressed.
 func (s *story) approve() error {

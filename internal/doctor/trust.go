@@ -1,41 +1,15 @@
 package doctor
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"reeflexd/internal/config"
 	"reeflexd/internal/expiry"
-	"reeflexd/store"
 )
 
-const (
-	// renewWithin is also what the example alert rules use.
-	renewWithin = 30 * 24 * time.Hour
-	// clockSlack allows for a time server's corrections.
-	clockSlack  = time.Minute
-	clockRemedy = "set the clock, and keep it right with a time server on the plant's network or a battery-backed clock; records and certificates depend on it, budgets do not"
-)
-
-// earliest is before the first release. A box with no battery wakes up long before it.
-var earliest = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
-
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
-
-func (e *exam) checkClock(now time.Time) {
-	switch written, err := os.Stat(filepath.Join(e.stateDir, store.FileName)); {
-	case now.Before(earliest):
-		e.fail(Clock, clockRemedy, "it says %s, which is before this program was made", stamp(now))
-	case err == nil && written.ModTime().After(now.Add(clockSlack)):
-		e.fail(Clock, clockRemedy, "it says %s, but the store was written at %s", stamp(now), stamp(written.ModTime()))
-	case !synchronised():
-		e.warn(Clock, clockRemedy, "it says %s, and no time server is known to keep it", stamp(now))
-	default:
-		e.pass(Clock, "it says %s, and is synchronised", stamp(now))
-	}
-}
+// renewWithin is also what the example alert rules use.
+const renewWithin = 30 * 24 * time.Hour
 
 func (e *exam) checkCertificates(now time.Time) {
 	list := expiry.List(e.config, e.config)

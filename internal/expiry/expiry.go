@@ -70,16 +70,14 @@ func (l *list) addStore(cfg *config.Config) {
 	if own, err := store.Own(); err == nil {
 		l.addAnyOf("pki.own", own.Certificate)
 	}
-	entries, _ := store.List() // A store that cannot be read fails the connections that need it.
+	entries, _ := store.ListTrusted() // A store that cannot be read fails the connections that need it.
 	trusted := map[string][]*x509.Certificate{}
 	for _, e := range entries {
 		name := "pki." + string(e.Role)
 		if e.Role == pki.Client {
 			name += "." + e.Short()
 		}
-		if e.Trusted {
-			trusted[name] = append(trusted[name], e.Certificate.Certificate)
-		}
+		trusted[name] = append(trusted[name], e.Certificate.Certificate)
 	}
 	for name, certificates := range trusted {
 		l.addAnyOf(name, certificates...)

@@ -1,0 +1,55 @@
+package daemon
+
+import (
+	"maps"
+	"slices"
+
+	"reeflexd/internal/config"
+	"reeflexd/internal/packdir"
+)
+
+// Warnings lists what is valid in a configuration, but easily not what was meant.
+func Warnings(cfg *config.Config) (warnings []string) {
+	for _, d := range cfg.SortedDevices() {
+		if d.Mode == config.Observe {
+			warnings = append(warnings, d.Name+" is unprotected: it only observes, and forwards every write from anyone")
+		}
+		if d.ListenTLS != nil && d.Mode == config.Enforce && !cfg.HasHolders() {
+			warnings = append(warnings, "no client can connect to "+d.Name+": with TLS an address names nobody, so give one a certificate")
+		}
+		if warning, applies := opcuaWarning(cfg, d); applies {
+			warnings = append(warnings, warning)
+		}
+	}
+	if !slices.ContainsFunc(slices.Collect(maps.Values(cfg.People)), func(p *config.Person) bool { return p.Is(config.Operator) && p.Kind() == config.Human }) {
+		warnings = append(warnings, `nobody can approve or freeze: add a person with roles = ["operator"] under [people]`)
+	}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Recipes)) {
+		if failure := cfg.Recipes[name].Failure; failure != "" {
+			warnings = append(warnings, "recipe "+name+" is not registered: "+failure)
+		}
+	}
+	return slices.Concat(warnings, mqttWarnings(cfg), packdir.Notices(cfg.PacksDir))
+}
+
+// opcuaWarning names a device that no client could log in to.
+func opcuaWarning(cfg *config.Config, d *config.Device) (string, bool) {
+	admits := d.UA.Anonymous || cfg.HasHolders()
+	for _, client := range cfg.Clients {
+		admits = admits || client.Password != nil
+	}
+	return "no client can log in to " + d.Name + ": give one a password_hash or a certificate, or set anonymous = true to know clients by address",
+		d.Protocol == config.OPCUA && !admits
+}
+
+func mqttWarnings(cfg *config.Config) []string {
+	if cfg.MQTT == nil {
+		return nil
+	}
+	for _, p := range cfg.People {
+		if p.Is(config.Operator) && p.PublicKey != nil {
+			return nil
+		}
+	}
+	return []string{"nobody can answer over MQTT: give an operator the public_key that `reeflexd keygen` prints"}
+}
