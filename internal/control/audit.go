@@ -3,9 +3,9 @@ package control
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
-	"net/http"
 	"time"
 
 	"reeflexd/store"
@@ -13,9 +13,6 @@ import (
 
 // flushPatience lets the audit be read while the disk takes nothing.
 const flushPatience = time.Second
-
-// BrokenAdvice is the hint for store.ErrBroken.
-const BrokenAdvice = "put the archive back from a backup, or stop the daemon and let `reeflexd restore [BACKUP]` mend what it can and record the rest"
 
 // Audit is the audit of a state folder, whether or not a daemon has it open.
 type Audit interface {
@@ -55,20 +52,11 @@ func flushed[Out any](journal *store.Store, read func() (Out, error)) func(conte
 	}
 }
 
-// A stream is a route whose answer has any length, and carries its own errors.
-type stream[In any] string
-
-func (c stream[In]) serve(mux *http.ServeMux, send func(io.Writer, In) error) {
-	route(mux, string(c), func(w http.ResponseWriter, _ *http.Request, in In) {
-		_ = send(w, in) // It fails only when the client has left.
-	})
-}
-
-func (s *Server) routeAudit(mux *http.ServeMux) {
-	auditRecords.serve(mux, func(w io.Writer, wanted stretch) error { return s.store.SendRecords(w, wanted.After, wanted.Last) })
-	auditBackup.serve(mux, func(w io.Writer, _ None) error { return s.store.SendBackup(w) })
-	auditHead.serve(mux, flushed(s.store, s.store.Head))
-	auditVerify.serve(mux, flushed(s.store, s.store.Verify))
+func (s *Server) routeAudit() {
+	auditRecords.serve(s, func(w io.Writer, wanted stretch) error { return s.store.SendRecords(w, wanted.After, wanted.Last) })
+	auditBackup.serve(s, func(w io.Writer, _ None) error { return s.store.SendBackup(w) })
+	auditHead.serve(s, flushed(s.store, s.store.Head))
+	auditVerify.serve(s, flushed(s.store, s.store.Verify))
 }
 
 type remoteAudit struct {
@@ -103,4 +91,22 @@ func (a remoteAudit) SendBackup(w io.Writer) error {
 	defer answer.Close()
 	_, err = io.Copy(w, answer)
 	return err
+}
+
+// BackUp saves a verified copy in a new folder.
+func BackUp(ctx context.Context, records Audit, dir string) (store.Proof, error) {
+	from, to := io.Pipe()
+	sent := make(chan struct{})
+	go func() {
+		defer close(sent)
+		to.CloseWithError(records.SendBackup(to))
+	}()
+	defer context.AfterFunc(ctx, func() { to.CloseWithError(ctx.Err()) })()
+	proof, err := store.SaveBackup(dir, from)
+	from.Close()
+	<-sent
+	if err != nil {
+		return proof, fmt.Errorf("no backup was made: %w", err)
+	}
+	return proof, nil
 }

@@ -3,8 +3,6 @@ package control
 import (
 	"context"
 	"fmt"
-	"net/http"
-	"os"
 
 	"reeflexd/internal/config"
 	"reeflexd/internal/gate"
@@ -25,23 +23,23 @@ const (
 	Disabled call[None, []gate.Disabled]      = "point/list"
 )
 
-func (s *Server) routeChanges(mux *http.ServeMux) {
-	Reload.serve(mux, s.reload)
-	Disable.serve(mux, func(ctx context.Context, in Switching) ([]gate.Disabled, error) {
+func (s *Server) routeChanges() {
+	Reload.serve(s, s.reload)
+	Disable.serve(s, func(ctx context.Context, in Switching) ([]gate.Disabled, error) {
 		err := s.gate.Disable(ctx, s.act(ctx, in.Reason), in.Point)
 		return s.gate.Disabled(), err
 	})
-	Enable.serve(mux, func(ctx context.Context, in Switching) ([]string, error) {
+	Enable.serve(s, func(ctx context.Context, in Switching) ([]string, error) {
 		return s.gate.Enable(ctx, s.act(ctx, in.Reason), in.Point)
 	})
-	Disabled.serve(mux, func(context.Context, None) ([]gate.Disabled, error) { return s.gate.Disabled(), nil })
+	Disabled.serve(s, func(context.Context, None) ([]gate.Disabled, error) { return s.gate.Disabled(), nil })
 }
 
 // reload is for operators, and for the users who could send SIGHUP anyway.
 func (s *Server) reload(ctx context.Context, _ None) (view.Reloaded, error) {
-	uid := ctx.Value(uidKey{}).(uint32)
+	uid := callerOf(ctx).uid
 	person, by := s.gate.Config().PersonByUID(uid), s.gate.Config().PrincipalOf(uid)
-	if uid != 0 && int(uid) != os.Geteuid() && (person == nil || !person.Is(config.Operator) || person.Kind() != config.Human) {
+	if !isKeeper(uid) && (person == nil || !person.Is(config.Operator) || person.Kind() != config.Human) {
 		return view.Reloaded{}, gate.ErrNotOperator
 	}
 	result, err := s.gateway.Reload(by)

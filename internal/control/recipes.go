@@ -3,7 +3,6 @@ package control
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"strings"
 
 	"reeflexd/internal/gate"
@@ -34,10 +33,10 @@ const (
 	SwitchRecipe call[RecipeSwitch, []gate.RecipeState] = "recipe/switch"
 )
 
-func (s *Server) routeRecipes(mux *http.ServeMux) {
-	Recipes.serve(mux, func(context.Context, None) ([]gate.RecipeState, error) { return s.gate.Recipes(), nil })
-	RunRecipe.serve(mux, s.runRecipe)
-	SwitchRecipe.serve(mux, func(ctx context.Context, in RecipeSwitch) ([]gate.RecipeState, error) {
+func (s *Server) routeRecipes() {
+	Recipes.serve(s, func(context.Context, None) ([]gate.RecipeState, error) { return s.gate.Recipes(), nil })
+	RunRecipe.serve(s, s.runRecipe)
+	SwitchRecipe.serve(s, func(ctx context.Context, in RecipeSwitch) ([]gate.RecipeState, error) {
 		change := s.gate.EnableRecipe
 		if in.Disable {
 			change = s.gate.DisableRecipe
@@ -49,7 +48,7 @@ func (s *Server) routeRecipes(mux *http.ServeMux) {
 
 // runRecipe runs in the person's own name, with their own write list and budgets.
 func (s *Server) runRecipe(ctx context.Context, in Running) (view.Run, error) {
-	person, recipe := s.act(ctx, "").Person, s.gate.Config().Recipes[in.Recipe]
+	person, recipe := s.person(callerOf(ctx).uid), s.gate.Config().Recipes[in.Recipe]
 	switch {
 	case person == "":
 		return view.Run{}, gate.ErrNotOperator

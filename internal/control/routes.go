@@ -3,7 +3,6 @@ package control
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -48,32 +47,30 @@ const (
 	auditBackup  stream[None]            = "audit/backup"
 )
 
-func (s *Server) routes() http.Handler {
-	mux := http.NewServeMux()
-	Status.serve(mux, func(context.Context, None) (view.Status, error) { return s.gateway.Status(), nil })
-	Holds.serve(mux, s.holds)
-	Hold.serve(mux, s.hold)
-	Resolve.serve(mux, s.resolve)
-	Budgets.serve(mux, func(context.Context, None) (gate.Usage, error) { return s.gate.Usage(), nil })
-	Grant.serve(mux, func(ctx context.Context, g Granting) (gate.Grant, error) {
+func (s *Server) routes() {
+	Status.serve(s, func(context.Context, None) (view.Status, error) { return s.gateway.Status(), nil })
+	Holds.serve(s, s.holds)
+	Hold.serve(s, s.hold)
+	Resolve.serve(s, s.resolve)
+	Budgets.serve(s, func(context.Context, None) (gate.Usage, error) { return s.gate.Usage(), nil })
+	Grant.serve(s, func(ctx context.Context, g Granting) (gate.Grant, error) {
 		return s.gate.Grant(ctx, s.act(ctx, g.Reason), g.TopUp)
 	})
-	Freeze.serve(mux, func(ctx context.Context, reason string) (view.Status, error) {
+	Freeze.serve(s, func(ctx context.Context, reason string) (view.Status, error) {
 		err := s.gate.Freeze(ctx, s.act(ctx, reason))
 		return s.gateway.Status(), err
 	})
-	Unfreeze.serve(mux, func(ctx context.Context, reason string) (view.Status, error) {
+	Unfreeze.serve(s, func(ctx context.Context, reason string) (view.Status, error) {
 		err := s.gate.Unfreeze(ctx, s.act(ctx, reason))
 		return s.gateway.Status(), err
 	})
-	Explain.serve(mux, func(ctx context.Context, q gate.Question) (gate.Explanation, error) {
+	Explain.serve(s, func(ctx context.Context, q gate.Question) (gate.Explanation, error) {
 		return s.gate.Explain(ctx, q, s.gateway.Reader)
 	})
-	readCells.serve(mux, s.read)
-	s.routeChanges(mux)
-	s.routeRecipes(mux)
-	s.routeAudit(mux)
-	return mux
+	readCells.serve(s, s.read)
+	s.routeChanges()
+	s.routeRecipes()
+	s.routeAudit()
 }
 
 func (s *Server) holds(_ context.Context, statuses []holds.Status) (list []view.Hold, _ error) {
@@ -108,7 +105,7 @@ func (s *Server) resolve(ctx context.Context, r Resolution) (view.Hold, error) {
 	}
 	h, err := s.gate.Resolve(ctx, s.act(ctx, r.Reason), found.ID, r.Choice)
 	if err != nil {
-		return found, err
+		return found, refusedAnswer{err, found.ID}
 	}
 	return view.HoldOf(&h), nil
 }

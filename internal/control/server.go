@@ -1,10 +1,10 @@
 package control
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -20,10 +20,10 @@ import (
 )
 
 const (
+	maxHeader  = 4 << 10
 	maxRequest = 1 << 20
-	// maxStrangers bounds the connections of users who may do nothing, since anyone can reach the socket.
-	maxStrangers = 16
-	idleLimit    = 10 * time.Second
+	// idleLimit is the time to send a request.
+	idleLimit = 10 * time.Second
 )
 
 // Gateway is what the daemon knows beyond the gate and the store.
@@ -40,9 +40,10 @@ type Server struct {
 	store   *store.Store
 	gateway Gateway
 
-	path      string
-	http      *http.Server
-	strangers chan struct{}
+	path    string
+	http    *http.Server
+	mux     *http.ServeMux
+	callers *callers
 }
 
 // Serve starts to answer on the socket in a state folder.
@@ -51,8 +52,9 @@ func Serve(stateDir string, g *gate.Gate, journal *store.Store, gateway Gateway)
 	if err != nil {
 		return nil, fmt.Errorf("opening the socket in state_dir: %w", err)
 	}
-	s := &Server{gate: g, store: journal, gateway: gateway, path: filepath.Join(stateDir, SocketName), strangers: make(chan struct{}, maxStrangers)}
-	s.http = &http.Server{Handler: s.admit(s.routes()), ConnContext: s.identify, ReadHeaderTimeout: idleLimit, IdleTimeout: idleLimit}
+	s := &Server{gate: g, store: journal, gateway: gateway, path: filepath.Join(stateDir, SocketName), mux: http.NewServeMux(), callers: newCallers(g)}
+	s.routes()
+	s.http = &http.Server{Handler: s.mux, ConnContext: s.callers.arrive, ConnState: s.callers.leave, ReadTimeout: idleLimit, MaxHeaderBytes: maxHeader}
 	go func() { _ = s.http.Serve(listener) }() // It ends only by Close.
 	return s, nil
 }
@@ -68,107 +70,57 @@ func (s *Server) Close() error {
 	return nil
 }
 
-type uidKey struct{}
-
-func (s *Server) identify(ctx context.Context, conn net.Conn) context.Context {
-	uid, err := peerUID(conn.(*net.UnixConn))
-	if err != nil {
-		conn.Close()
-		return ctx
-	}
-	if !s.mayLook(uid) {
-		s.limitStranger(conn)
-	}
-	return context.WithValue(ctx, uidKey{}, uid)
-}
-
-// limitStranger leaves just the time to be told why not.
-func (s *Server) limitStranger(conn net.Conn) {
-	select {
-	case s.strangers <- struct{}{}:
-		time.AfterFunc(time.Second, func() {
-			conn.Close()
-			<-s.strangers
-		})
-	default:
-		conn.Close()
-	}
-}
-
-// mayLook admits every person, and those who could read the store anyway.
-func (s *Server) mayLook(uid uint32) bool {
-	return uid == 0 || int(uid) == os.Geteuid() || s.gate.Config().PersonByUID(uid) != nil
-}
-
-func (s *Server) admit(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if uid, known := r.Context().Value(uidKey{}).(uint32); !known || !s.mayLook(uid) {
-			fail(w, r, errors.New("only people of the configuration may ask the daemon"))
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
-}
-
-func (s *Server) act(ctx context.Context, reason string) gate.Act {
-	act := gate.Act{Reason: reason}
-	if person := s.gate.Config().PersonByUID(ctx.Value(uidKey{}).(uint32)); person != nil {
-		act.Person = person.Name
-	}
-	return act
-}
-
 // A call is one route, with the types that its two ends agree on.
 type call[In, Out any] string
 
-func route[In any](mux *http.ServeMux, name string, handle func(http.ResponseWriter, *http.Request, In)) {
-	mux.HandleFunc("POST /"+name, func(w http.ResponseWriter, r *http.Request) {
+func (c call[In, Out]) serve(s *Server, handle func(context.Context, In) (Out, error)) {
+	route(s, string(c), func(ctx context.Context, w io.Writer, in In) error {
+		out, err := handle(ctx, in)
+		if err == nil {
+			_, _ = w.Write(audit.Encode(out)) // A client that has left needs no answer.
+		}
+		return err
+	})
+}
+
+// A stream is a route whose answer has any length, and carries its own errors.
+type stream[In any] string
+
+func (c stream[In]) serve(s *Server, send func(io.Writer, In) error) {
+	route(s, string(c), func(_ context.Context, w io.Writer, in In) error {
+		_ = send(w, in) // It fails only when the client has left.
+		return nil
+	})
+}
+
+func route[In any](s *Server, name string, handle func(context.Context, io.Writer, In) error) {
+	s.mux.HandleFunc("POST /"+name, func(w http.ResponseWriter, r *http.Request) {
 		var in In
-		if err := json.UnmarshalRead(http.MaxBytesReader(w, r.Body, maxRequest), &in); err != nil {
-			fail(w, r, err)
-			return
+		who := callerOf(r.Context())
+		// A connection may outlast the reload that removed its person.
+		err := cmp.Or(who.unwelcome, s.callers.checkKnown(who.uid))
+		if err == nil {
+			err = json.UnmarshalRead(http.MaxBytesReader(w, r.Body, maxRequest), &in)
 		}
-		handle(w, r, in)
-	})
-}
-
-func (c call[In, Out]) serve(mux *http.ServeMux, handle func(context.Context, In) (Out, error)) {
-	route(mux, string(c), func(w http.ResponseWriter, r *http.Request, in In) {
-		out, err := handle(r.Context(), in)
+		if err == nil {
+			err = handle(r.Context(), w, in)
+		}
 		if err != nil {
-			fail(w, r, err)
-			return
+			s.recordRefusal(name, who.uid, err)
+			w.WriteHeader(http.StatusBadRequest)
+			_, _ = w.Write(audit.Encode(errorFor(who.uid, err)))
 		}
-		_, _ = w.Write(audit.Encode(out)) // A client that has left needs no answer.
 	})
 }
 
-// Error is the daemon's refusal of a call.
-type Error struct {
-	Message string `json:"error"`
-	Advice  string `json:"hint,omitzero"`
-	// InForce marks an action that was carried out, but is not on disk yet.
-	InForce bool `json:"in_force,omitzero"`
+// person is empty for a user who is none. It goes by the configuration in force at this moment.
+func (s *Server) person(uid uint32) string {
+	if person := s.gate.Config().PersonByUID(uid); person != nil {
+		return person.Name
+	}
+	return ""
 }
 
-func (e *Error) Error() string { return e.Message }
-
-// Hint says what to do about the error.
-func (e *Error) Hint() string { return e.Advice }
-
-func fail(w http.ResponseWriter, r *http.Request, err error) {
-	e := Error{Message: err.Error(), InForce: errors.Is(err, gate.ErrNotSaved)}
-	uid, _ := r.Context().Value(uidKey{}).(uint32)
-	switch {
-	case errors.Is(err, gate.ErrNotOperator):
-		e.Advice = fmt.Sprintf(`the configuration needs a person with roles = ["operator"] and unix_user = "%d"`, uid)
-	case errors.Is(err, store.ErrBroken):
-		e.Advice = BrokenAdvice
-	case errors.Is(err, gate.ErrNoHold):
-		e.Advice = "`reeflexd holds list` shows the ids"
-	case e.InForce, errors.Is(err, gate.ErrCannotRecord):
-		e.Advice = "free or repair the disk under state_dir; the daemon keeps trying"
-	}
-	w.WriteHeader(http.StatusBadRequest)
-	_, _ = w.Write(audit.Encode(e))
+func (s *Server) act(ctx context.Context, reason string) gate.Act {
+	return gate.Act{Person: s.person(callerOf(ctx).uid), Reason: reason}
 }

@@ -1,0 +1,86 @@
+package control
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"reeflexd/internal/gate"
+	"reeflexd/store"
+)
+
+// BrokenAdvice is the hint for store.ErrBroken.
+const BrokenAdvice = "put the archive back from a backup, or stop the daemon and let `reeflexd restore [BACKUP]` mend what it can and record the rest"
+
+// Error is the daemon's refusal of a call.
+type Error struct {
+	Message string `json:"error"`
+	Advice  string `json:"hint,omitzero"`
+	// InForce marks an action that was carried out, but is not on disk yet.
+	InForce bool `json:"in_force,omitzero"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Hint says what to do about the error.
+func (e *Error) Hint() string { return e.Advice }
+
+func errorFor(uid uint32, err error) Error {
+	e := Error{Message: err.Error(), InForce: errors.Is(err, gate.ErrNotSaved)}
+	switch {
+	case errors.Is(err, errStranger):
+		e.Advice = fmt.Sprintf(`the configuration needs a person with unix_user = "%d"`, uid)
+	case errors.Is(err, gate.ErrNotOperator):
+		e.Advice = fmt.Sprintf(`the configuration needs a person with roles = ["operator"] and unix_user = "%d"`, uid)
+	case errors.Is(err, store.ErrBroken):
+		e.Advice = BrokenAdvice
+	case errors.Is(err, gate.ErrNoHold):
+		e.Advice = "`reeflexd holds list` shows the ids"
+	case e.InForce, errors.Is(err, gate.ErrCannotRecord):
+		e.Advice = "free or repair the disk under state_dir; the daemon keeps trying"
+	}
+	return e
+}
+
+// acts are the calls that change something.
+var acts = []string{
+	string(Resolve), string(Grant), string(Freeze), string(Unfreeze), string(Reload),
+	string(Disable), string(Enable), string(RunRecipe), string(SwitchRecipe),
+}
+
+// codes has the words that the other doors record for the same refusals.
+var codes = []struct {
+	err  error
+	code string
+}{
+	{errStranger, "unknown_operator"},
+	{gate.ErrNoHold, "not_found"},
+	{gate.ErrNotOperator, "not_operator"},
+	{gate.ErrOwnHold, "actor_is_approver"},
+	{gate.ErrNotResolvable, "not_resolvable"},
+	{gate.ErrInvalid, "invalid_request"},
+	{gate.ErrCannotRecord, "cannot_record"},
+}
+
+// A refusedAnswer names the hold that it was for.
+type refusedAnswer struct {
+	error
+	holdID string
+}
+
+func (r refusedAnswer) Unwrap() error { return r.error }
+
+// recordRefusal leaves out what is only a look, and what was carried out after all.
+func (s *Server) recordRefusal(call string, uid uint32, why error) {
+	if !slices.Contains(acts, call) || gate.InForce(why) {
+		return
+	}
+	for _, c := range codes {
+		if errors.Is(why, c.err) {
+			answer, _ := errors.AsType[refusedAnswer](why)
+			reason := fmt.Sprintf("%s by uid %d: %.500s", call, uid, why) // An error may quote the request.
+			s.gate.RecordRefusal(gate.Refusal{Door: "cli", Person: s.person(uid), HoldID: answer.holdID, Code: c.code, Reason: reason})
+			return
+		}
+	}
+}
