@@ -1,22 +1,16 @@
 package main
 
 import (
-	"bufio"
-	"cmp"
-	"encoding/csv"
 	"errors"
-	"fmt"
-	"math"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
 	"reeflexd/decide"
 	"reeflexd/internal/audit"
 	"reeflexd/internal/control"
-	"reeflexd/store"
+	"reeflexd/internal/export"
 )
 
 func (c *cli) auditExportCommand() *cobra.Command {
@@ -25,16 +19,23 @@ func (c *cli) auditExportCommand() *cobra.Command {
 		asCSV  bool
 	)
 	cmd := &cobra.Command{
-		Use: "export", Short: "Print records, from the archives and the store, as JSON Lines or CSV", Args: cobra.NoArgs,
+		Use: "export", Short: "Print records, from the archives and the store, as JSON Lines or CSV", PreRun: endOnSignal,
 		Example: "  reeflexd audit export --since 24h --verdict deny --csv > denied.csv",
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		Args: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case asCSV && c.json:
 				return errors.New("--csv and --json exclude each other")
 			case !filter.Until.IsZero() && !filter.Since.Before(filter.Until):
-				return &hinted{errors.New("--since is not before --until"), "--until is not included: for one day, name that day and the next"}
+				return errors.New("--since is not before --until, which is not included: for one day, name that day and the next")
 			}
-			return c.withAudit(cmd.Context(), func(records control.Audit) error { return c.export(records, &filter, asCSV) })
+			return cobra.NoArgs(cmd, args)
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			format := export.JSONLines
+			if asCSV {
+				format = export.CSV
+			}
+			return c.withAudit(cmd.Context(), func(records control.Audit) error { return export.All(c.out, format, records, &filter) })
 		},
 	}
 	flags := cmd.Flags()
@@ -91,64 +92,4 @@ func parseVerdict(word string) (verdict decide.Decision, err error) {
 	}
 	err = verdict.UnmarshalText([]byte(word))
 	return verdict, err
-}
-
-// export goes on past damage, to save what can still be read, and then fails.
-func (c *cli) export(records control.Audit, filter *audit.Filter, asCSV bool) error {
-	head, damage := records.Head()
-	if damage != nil {
-		head.Seq = math.MaxUint64
-	}
-	out := bufio.NewWriterSize(c.out, 64<<10)
-	write := func(record store.Record) error {
-		_, err := out.Write(record.AppendLine(out.AvailableBuffer()))
-		return err
-	}
-	if asCSV {
-		write = csvWriter(out)
-	}
-	for record, err := range records.Records(0, head.Seq) {
-		picked := false
-		if err == nil {
-			picked, err = filter.Picks(record.Body)
-			err = unreadable(record, err)
-		}
-		if picked && err == nil {
-			err = write(record)
-		}
-		// A failed write stays with the buffer, and ends the export.
-		if _, failure := out.Write(nil); failure != nil {
-			return failure
-		}
-		damage = cmp.Or(damage, err)
-	}
-	return cmp.Or(out.Flush(), damage)
-}
-
-// csvWriter writes the header at once. It shares the buffer, which keeps any error.
-func csvWriter(out *bufio.Writer) func(store.Record) error {
-	rows := csv.NewWriter(out)
-	_ = rows.Write(audit.Columns)
-	return func(record store.Record) error {
-		r, err := decodeRecord(record)
-		if err != nil {
-			return err
-		}
-		for _, row := range r.Rows() {
-			_ = rows.Write(row)
-		}
-		return nil
-	}
-}
-
-func decodeRecord(record store.Record) (*audit.Record, error) {
-	r := new(audit.Record)
-	return r, unreadable(record, json.Unmarshal(record.Body, r))
-}
-
-func unreadable(record store.Record, err error) error {
-	if err != nil {
-		return fmt.Errorf("record %d cannot be read: %w", record.Seq, err)
-	}
-	return nil
 }

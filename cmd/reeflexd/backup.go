@@ -1,10 +1,7 @@
 package main
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 
 	"github.com/spf13/cobra"
@@ -18,7 +15,7 @@ func (c *cli) backupCommand() *cobra.Command {
 		Use: "backup FOLDER", Short: "Copy the store and its archives to a new folder, with the daemon running or not", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return c.withAudit(cmd.Context(), func(records control.Audit) error {
-				proof, err := backUp(cmd.Context(), records, args[0])
+				proof, err := control.BackUp(cmd.Context(), records, args[0])
 				if errors.Is(err, fs.ErrExist) {
 					return &hinted{err, "name a folder that is not there yet, so that no backup is overwritten"}
 				} else if err != nil {
@@ -28,21 +25,4 @@ func (c *cli) backupCommand() *cobra.Command {
 			})
 		},
 	}
-}
-
-func backUp(ctx context.Context, records control.Audit, dir string) (store.Proof, error) {
-	from, to := io.Pipe()
-	sent := make(chan struct{})
-	go func() {
-		defer close(sent)
-		to.CloseWithError(records.SendBackup(to))
-	}()
-	defer context.AfterFunc(ctx, func() { to.CloseWithError(ctx.Err()) })()
-	proof, err := store.SaveBackup(dir, from)
-	from.Close()
-	<-sent
-	if err != nil {
-		return proof, fmt.Errorf("no backup was made: %w", err)
-	}
-	return proof, nil
 }

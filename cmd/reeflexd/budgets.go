@@ -34,13 +34,9 @@ func (c *cli) grantCommand() *cobra.Command {
 		Long: fmt.Sprintf("Top up one client's limits for a while. LIMIT is one of the budgets\n%v,\nor a DEVICE.POINT, for its max_travel in the point's unit.", budgets.SessionDimensions),
 		Example: "  reeflexd budgets grant tuner physical_writes=40 physical_envelope=0.5 --for 30m\n" +
 			"  reeflexd budgets grant tuner oven.temp_sp=20",
-		Args: cobra.MinimumNArgs(2),
+		Args: cobra.MatchAll(cobra.MinimumNArgs(2), func(_ *cobra.Command, args []string) error { return parseAmounts(&granting.TopUp, args[1:]) }),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			t := &granting.TopUp
-			t.Client, t.Seconds = args[0], int64(lasts/time.Second)
-			if err := parseAmounts(t, args[1:]); err != nil {
-				return err
-			}
+			granting.TopUp.Client, granting.TopUp.Seconds = args[0], int64(lasts/time.Second)
 			return ask(cmd.Context(), c, control.Grant.Ask, granting, func(g gate.Grant) { c.say("granted " + g.TopUp.String()) })
 		},
 	}
@@ -52,16 +48,19 @@ func (c *cli) grantCommand() *cobra.Command {
 
 func parseAmounts(t *audit.TopUp, args []string) error {
 	t.Budgets, t.Travel = map[budgets.Dimension]float64{}, map[string]float64{}
-	for _, arg := range args {
-		name, text, _ := strings.Cut(arg, "=")
+	amounts := pairs{into: map[string]string{}, form: "LIMIT=AMOUNT"}
+	if err := amounts.setAll(args); err != nil {
+		return err
+	}
+	for name, text := range amounts.into {
 		amount, ok := ot.ParseNumber(text)
 		switch {
 		case !ok:
-			return &hinted{fmt.Errorf("%q is not LIMIT=AMOUNT", arg), "write it as physical_writes=20 or oven.temp_sp=12.5"}
+			return fmt.Errorf("the amount for %s is %q, which is no number", name, text)
 		case strings.Contains(name, "."):
-			t.Travel[name] += amount.Float()
+			t.Travel[name] = amount.Float()
 		default:
-			t.Budgets[budgets.Dimension(name)] += amount.Float()
+			t.Budgets[budgets.Dimension(name)] = amount.Float()
 		}
 	}
 	return nil

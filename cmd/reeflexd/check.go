@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"reeflexd/internal/audit"
+	"reeflexd/internal/config"
 	"reeflexd/internal/daemon"
 	"reeflexd/internal/dryrun"
 	"reeflexd/internal/view"
@@ -28,7 +29,7 @@ func (c *cli) checkCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "check", Short: "Check the configuration and its packs, without starting", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			cfg, err := c.loadConfig()
+			cfg, err := load(c, config.Load)
 			if err != nil {
 				return err
 			}
@@ -48,6 +49,6 @@ func (c *cli) printChecked(result checked) {
 		rows = append(rows, append(setupCells(d.Setup), fmt.Sprint(d.Points), audit.ShortID(d.Mapping)))
 	}
 	c.table(rows...)
-	c.warn(result.Warnings)
+	c.warn(result.Warnings...)
 	c.say(fmt.Sprintf("ok: devices %d, clients %d, people %d", len(result.Devices), result.Clients, result.People))
 }

@@ -5,14 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"strings"
-	"text/tabwriter"
 
-	"github.com/go-json-experiment/json/jsontext"
-
-	"reeflexd/internal/audit"
 	"reeflexd/internal/config"
 	"reeflexd/internal/control"
 )
@@ -26,7 +20,7 @@ const (
 type cli struct {
 	configPath string
 	json       bool
-	out        io.Writer
+	out        *output
 }
 
 func (c *cli) findConfig() (string, error) {
@@ -42,70 +36,58 @@ func (c *cli) findConfig() (string, error) {
 		"name the configuration with --config FILE, or try `reeflexd demo`, which needs none"}
 }
 
-func (c *cli) loadConfig() (*config.Config, error) {
+// load reads as much of the configuration as a command needs.
+func load[T any](c *cli, read func(path string) (T, error)) (none T, _ error) {
 	path, err := c.findConfig()
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-	return config.Load(path)
+	return read(path)
 }
 
-func (c *cli) stateDir() (string, error) {
-	path, err := c.findConfig()
-	if err != nil {
-		return "", err
-	}
-	return config.StateDir(path)
+func (c *cli) loadLone(device string) (*config.Lone, error) {
+	return load(c, func(path string) (*config.Lone, error) { return config.LoadLone(path, device) })
 }
 
 func (c *cli) daemon() (*control.Client, error) {
-	stateDir, err := c.stateDir()
+	stateDir, err := load(c, config.StateDir)
 	return control.NewClient(stateDir), err
 }
 
-// ask makes one call to the daemon, and prints its answer. An action that is
-// in force although the disk has not taken it is a warning, not a failure.
-func ask[In, Out any](ctx context.Context, c *cli, call func(context.Context, *control.Client, In) (Out, error), in In, words func(Out)) error {
+func (c *cli) withAudit(ctx context.Context, use func(control.Audit) error) error {
 	client, err := c.daemon()
 	if err != nil {
 		return err
 	}
-	out, err := call(ctx, client, in)
-	if refusal := (*control.Error)(nil); errors.As(err, &refusal) && refusal.InForce {
-		report(os.Stderr, "warning", err)
+	records, err := client.OpenAudit(ctx)
+	if err != nil {
+		return err
+	}
+	defer records.Close()
+	return use(records)
+}
+
+// An asking is one of the daemon's calls.
+type asking[In, Out any] = func(context.Context, *control.Client, In) (Out, error)
+
+func fetch[In, Out any](ctx context.Context, c *cli, call asking[In, Out], in In) (none Out, _ error) {
+	client, err := c.daemon()
+	if err != nil {
+		return none, err
+	}
+	return call(ctx, client, in)
+}
+
+// ask makes one call to the daemon, and prints its answer. An action that is
+// in force although the disk has not taken it is a warning, not a failure.
+func ask[In, Out any](ctx context.Context, c *cli, call asking[In, Out], in In, words func(Out)) error {
+	out, err := fetch(ctx, c, call, in)
+	if refusal, ok := errors.AsType[*control.Error](err); ok && refusal.InForce {
+		report("warning", err)
 		return nil
 	}
 	if err != nil {
 		return err
 	}
 	return show(c, out, words)
-}
-
-// show prints a value as JSON, or in words.
-func show[T any](c *cli, value T, words func(T)) error {
-	if !c.json {
-		words(value)
-		return nil
-	}
-	text := jsontext.Value(audit.Encode(value))
-	if err := text.Indent(jsontext.WithIndent("  ")); err != nil {
-		return err
-	}
-	_, err := fmt.Fprintf(c.out, "%s\n", []byte(text))
-	return err
-}
-
-// say prints one line, in which users' text stays text.
-func (c *cli) say(line string) { fmt.Fprintln(c.out, audit.Printable(line)) }
-
-// table prints rows in columns.
-func (c *cli) table(rows ...[]string) {
-	w := tabwriter.NewWriter(c.out, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = audit.Printable(cell)
-		}
-		fmt.Fprintln(w, strings.TrimRight(strings.Join(row, "\t"), "\t"))
-	}
-	w.Flush()
 }

@@ -3,20 +3,38 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/spf13/cobra"
 )
 
-// An answer is a choice with no default, which is kept in a variable.
-type answer struct {
-	choice
-	into *string
+func reasonFlag(cmd *cobra.Command, reason *string) {
+	cmd.Flags().StringVar(reason, "reason", "", "why, for the audit")
 }
 
-func oneOf(into *string, words ...string) *answer { return &answer{choice{words: words}, into} }
+// A choice is a flag that takes one word of a list. Its default is what its variable has.
+type choice struct {
+	into  *string
+	words []string
+}
 
-func (a *answer) Set(word string) error {
-	*a.into = word
-	return a.choice.Set(word)
+func oneOf(into *string, words ...string) *choice { return &choice{into, words} }
+
+func (c *choice) String() string { return *c.into }
+func (c *choice) Type() string   { return strings.Join(c.words, "|") }
+
+func (c *choice) Set(word string) error {
+	*c.into = word
+	return checkWord(word, c.words)
+}
+
+// checkWord takes any word where there is no list.
+func checkWord(word string, words []string) error {
+	if words != nil && !slices.Contains(words, word) {
+		return fmt.Errorf("it must be one of %s", strings.Join(words, ", "))
+	}
+	return nil
 }
 
 // pairs is a flag that is given once for each KEY=VALUE, so that either may have a comma.
@@ -30,16 +48,21 @@ type pairs struct {
 func (p *pairs) String() string { return "" }
 func (p *pairs) Type() string   { return p.form }
 
-func (p *pairs) Set(text string) (err error) {
+func (p *pairs) Set(text string) error {
 	key, value, found := strings.Cut(text, "=")
 	if _, twice := p.into[key]; twice || !found {
 		return fmt.Errorf("write %s, once for each", p.form)
 	}
-	if p.into[key] = value; p.keys != nil {
-		err = (&choice{words: p.keys}).Set(key)
+	p.into[key] = value
+	return errors.Join(checkWord(key, p.keys), checkWord(value, p.values))
+}
+
+// setAll takes the pairs from a command's arguments.
+func (p *pairs) setAll(args []string) error {
+	for _, arg := range args {
+		if err := p.Set(arg); err != nil {
+			return fmt.Errorf("%q: %w", arg, err)
+		}
 	}
-	if p.values != nil {
-		err = errors.Join(err, (&choice{words: p.values}).Set(value))
-	}
-	return err
+	return nil
 }

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-
 	"github.com/spf13/cobra"
 
 	"reeflexd/internal/control"
@@ -18,7 +16,7 @@ func (c *cli) unfreezeCommand() *cobra.Command {
 	return c.freezingCommand("unfreeze", "End a freeze", control.Unfreeze.Ask, "not frozen: writes are decided as usual")
 }
 
-func (c *cli) freezingCommand(use, short string, call func(context.Context, *control.Client, string) (view.Status, error), done string) *cobra.Command {
+func (c *cli) freezingCommand(use, short string, call asking[string, view.Status], done string) *cobra.Command {
 	var reason string
 	cmd := &cobra.Command{
 		Use: use, Short: short, Args: cobra.NoArgs,

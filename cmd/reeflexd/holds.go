@@ -54,10 +54,6 @@ func (c *cli) resolveCommand(choice gate.Choice, short string) *cobra.Command {
 	return cmd
 }
 
-func reasonFlag(cmd *cobra.Command, reason *string) {
-	cmd.Flags().StringVar(reason, "reason", "", "why, for the audit")
-}
-
 func (c *cli) printAnswer(choice gate.Choice, h view.Hold) {
 	switch choice {
 	case gate.Approve:

@@ -22,14 +22,14 @@ type packCheck struct {
 
 func (c *cli) packCheckCommand() *cobra.Command {
 	var strict bool
-	format := &choice{"text", []string{"text", "lines"}}
+	format := "text"
 	cmd := &cobra.Command{
-		Use: "check DIR", Short: "Report a pack's errors, and what is worth a reviewer's time", Args: cobra.ExactArgs(1),
+		Use: "check DIR", Short: "Report a pack's errors, and what is worth a reviewer's time", Args: cobra.ExactArgs(1), PreRun: endOnSignal,
 		Long: "Reports all errors of a pack, or else its warnings. Exits with 1 on an error, and with --strict on a warning too.",
 		RunE: func(_ *cobra.Command, args []string) error {
 			result, err := checkPack(args[0])
 			if err == nil {
-				err = show(c, result, func(result packCheck) { c.printPackCheck(result, format.word == "lines") })
+				err = show(c, result, func(result packCheck) { c.printPackCheck(result, format == "lines") })
 			}
 			if err == nil && (len(result.Errors) > 0 || strict && len(result.Warnings) > 0) {
 				return &exit{code: 1}
@@ -37,7 +37,7 @@ func (c *cli) packCheckCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().Var(format, "format", "text, or lines of FILE:LINE: LEVEL: MESSAGE for editors and CI")
+	cmd.Flags().Var(oneOf(&format, "text", "lines"), "format", "text, or lines of FILE:LINE: LEVEL: MESSAGE for editors and CI")
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
 	return cmd
 }

@@ -2,10 +2,7 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"os"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -17,9 +14,9 @@ import (
 const exitLooser, exitTrouble = 1, 2
 
 func (c *cli) packDiffCommand() *cobra.Command {
-	format := &choice{"text", []string{"text", "markdown"}}
+	format := "text"
 	cmd := &cobra.Command{
-		Use: "diff OLD NEW", Short: "Compare two packs by meaning, loosening first", Args: cobra.ExactArgs(2),
+		Use: "diff OLD NEW", Short: "Compare two packs by meaning, loosening first", Args: cobra.ExactArgs(2), PreRun: endOnSignal,
 		Long: "Compares two pack folders by what the gate would let through.\n" +
 			"Exits with 0 if the new one is the same or only tighter, 1 if it is looser, and 2 on an error.\n" +
 			"A change whose direction is unclear counts as looser. An empty folder stands for a pack that maps nothing.",
@@ -27,7 +24,7 @@ func (c *cli) packDiffCommand() *cobra.Command {
 			difference, err := diffFolders(args[0], args[1])
 			if err == nil {
 				err = render(c, difference, func() error {
-					if format.word == "markdown" {
+					if format == "markdown" {
 						return sheet.DiffMarkdown(c.out, &difference)
 					}
 					return sheet.DiffText(c.out, &difference)
@@ -42,7 +39,7 @@ func (c *cli) packDiffCommand() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().Var(format, "format", "text, or markdown for a pull request")
+	cmd.Flags().Var(oneOf(&format, "text", "markdown"), "format", "text, or markdown for a pull request")
 	return cmd
 }
 
@@ -67,28 +64,4 @@ func loadOrNone(dir string) (*mapping.Pack, error) {
 		return &mapping.Pack{}, nil
 	}
 	return mapping.Load(dir)
-}
-
-// render is show for words whose writing can fail.
-func render[T any](c *cli, value T, write func() error) error {
-	if c.json {
-		return show(c, value, nil)
-	}
-	return write()
-}
-
-// A choice is a flag that takes one word of a list.
-type choice struct {
-	word  string
-	words []string
-}
-
-func (c *choice) String() string { return c.word }
-func (c *choice) Type() string   { return strings.Join(c.words, "|") }
-
-func (c *choice) Set(word string) error {
-	if c.word = word; !slices.Contains(c.words, word) {
-		return fmt.Errorf("it must be one of %s", strings.Join(c.words, ", "))
-	}
-	return nil
 }

@@ -27,7 +27,7 @@ func (c *cli) packInstallCommand() *cobra.Command {
 		Long: "The pack is installed under the name in its pack.toml, whole or not at all. It is in force after `reeflexd reload`.\n\n" +
 			"A name that is no folder here installs an example: " + strings.Join(mappings.Names(), ", ") + ".",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			catalogue, err := c.loadCatalogue()
+			catalogue, err := load(c, config.LoadCatalogue)
 			if err != nil {
 				return err
 			}
@@ -65,11 +65,8 @@ func install(ctx context.Context, catalogue *config.Catalogue, source string, or
 	if err != nil {
 		return done, err
 	}
-	for _, outcome := range slices.Concat(result.Tests, result.Mismatches) {
-		if outcome.Failure != "" {
-			return done, &hinted{fmt.Errorf("%d of the pack's tests fail, the first at %s, %q: %s", result.Failed, outcome.Place, outcome.Name, outcome.Failure),
-				"`reeflexd pack test` shows them all"}
-		}
+	if err := result.Err(); err != nil {
+		return done, &hinted{err, "`reeflexd pack test` shows them all"}
 	}
 	done.Example, done.Tests = order.Example, len(result.Tests)
 	done.Installed, err = packdir.Install(catalogue, order)
@@ -98,38 +95,22 @@ func (c *cli) printInstalled(done installed) {
 	}
 	c.say(line)
 	c.say(fmt.Sprintf("digest %s, tests passed: %d, signed reviews: %s", done.Digest, done.Tests, done.Tally()))
-	c.warn(done.Void)
+	c.warn(done.Void...)
 	if len(done.Warnings) > 0 {
-		c.warn([]string{fmt.Sprintf("`reeflexd pack check %s` has %d warning(s)", done.Dir, len(done.Warnings))})
+		c.warn(fmt.Sprintf("`reeflexd pack check %s` has %d warning(s)", done.Dir, len(done.Warnings)))
 	}
 	if done.Example {
-		c.warn([]string{"this is an example: check its addresses and ranges against your device before you rely on it"})
+		c.warn("this is an example: check its addresses and ranges against your device before you rely on it")
 	}
 	if !done.Enough() {
-		c.warn([]string{"it cannot enforce in production until it is signed: `reeflexd pack sign " + done.Dir + " --key FILE`"})
+		c.warn("it cannot enforce in production until it is signed: `reeflexd pack sign " + done.Dir + " --key FILE`")
 	}
 	switch {
 	case len(done.Remaining) > 0:
-		c.warn([]string{"the configuration does not load yet; `reeflexd check` says why"})
+		c.warn("the configuration does not load yet; `reeflexd check` says why")
 	case len(done.Devices) == 0:
 		c.say(fmt.Sprintf("no device uses it yet: give one pack = %q", done.Folder))
 	default:
 		c.say("`reeflexd reload` puts it in force for " + strings.Join(done.Devices, ", "))
-	}
-}
-
-func (c *cli) packRemoveCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "remove NAME", Short: "Delete a pack that no device uses from packs_dir", Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			catalogue, err := c.loadCatalogue()
-			if err != nil {
-				return err
-			}
-			if err := packdir.Remove(catalogue, args[0], c.runningDevices(cmd.Context())); err != nil {
-				return err
-			}
-			return show(c, map[string]string{"removed": args[0]}, func(map[string]string) { c.say("removed " + args[0] + " from " + catalogue.PacksDir) })
-		},
 	}
 }

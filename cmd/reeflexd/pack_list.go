@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"reeflexd/internal/audit"
+	"reeflexd/internal/config"
 	"reeflexd/internal/control"
 	"reeflexd/internal/packdir"
 	"reeflexd/mappings"
@@ -28,7 +29,7 @@ func (c *cli) packListCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "list", Short: "List the installed packs, with their signers and devices", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			catalogue, err := c.loadCatalogue()
+			catalogue, err := load(c, config.LoadCatalogue)
 			if err != nil {
 				return err
 			}
@@ -47,13 +48,9 @@ const statusPatience = 5 * time.Second
 
 // runningDevices returns nil if no daemon answers.
 func (c *cli) runningDevices(ctx context.Context) packdir.Running {
-	client, err := c.daemon()
-	if err != nil {
-		return nil
-	}
 	ctx, cancel := context.WithTimeout(ctx, statusPatience)
 	defer cancel()
-	status, err := control.Status.Ask(ctx, client, control.None{})
+	status, err := fetch(ctx, c, control.Status.Ask, control.None{})
 	if err != nil {
 		return nil
 	}
@@ -79,10 +76,10 @@ func (c *cli) printPackList(list packList, running bool) {
 	}
 	for _, p := range list.Packs {
 		for _, void := range p.Void {
-			c.warn([]string{p.Folder + "/" + void})
+			c.warn(p.Folder + "/" + void)
 		}
 	}
-	c.warn(list.Notices)
+	c.warn(list.Notices...)
 }
 
 func packState(p packdir.Entry, running bool) string {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -52,11 +51,7 @@ func (c *cli) trialConfig(dir string, flags replayFlags) (*config.Config, error)
 	if err != nil {
 		return nil, err
 	}
-	path, err := c.findConfig()
-	if err != nil {
-		return nil, err
-	}
-	cfg, err := config.LoadForTrial(path)
+	cfg, err := load(c, config.LoadForTrial)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +61,7 @@ func (c *cli) trialConfig(dir string, flags replayFlags) (*config.Config, error)
 	}
 	trial, dangling := cfg.WithPacks(packs)
 	for _, entry := range dangling {
-		report(os.Stderr, "warning", fmt.Errorf("%s, which the new pack lacks; the configuration must change with it", entry))
+		report("warning", fmt.Errorf("%s, which the new pack lacks; the configuration must change with it", entry))
 	}
 	if !c.json {
 		c.say(fmt.Sprintf("replaying with %s on %s", pack.Edition(), strings.Join(slices.Sorted(maps.Keys(packs)), ", ")))

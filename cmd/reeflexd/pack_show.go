@@ -8,15 +8,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"reeflexd/internal/config"
 	"reeflexd/internal/sheet"
 	"reeflexd/internal/tomlfile"
 	"reeflexd/mapping"
 )
 
 func (c *cli) packShowCommand() *cobra.Command {
-	format := &choice{"text", []string{"text", "html"}}
+	format := "text"
 	cmd := &cobra.Command{
-		Use: "show DIR|NAME", Short: "Print a pack's review sheet", Args: cobra.ExactArgs(1),
+		Use: "show DIR|NAME", Short: "Print a pack's review sheet", Args: cobra.ExactArgs(1), PreRun: endOnSignal,
 		Long: "Prints all that a pack says, what a live gateway will make of it, its warnings, tests and docs.\n" +
 			"A name that is no folder here is looked for in the configuration's packs_dir.",
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -25,20 +26,20 @@ func (c *cli) packShowCommand() *cobra.Command {
 				return err
 			}
 			return render(c, page, func() error {
-				if format.word == "html" {
+				if format == "html" {
 					return page.HTML(c.out)
 				}
 				return page.Text(c.out)
 			})
 		},
 	}
-	cmd.Flags().Var(format, "format", "text, or html: one printable file that loads nothing")
+	cmd.Flags().Var(oneOf(&format, "text", "html"), "format", "text, or html: one printable file that loads nothing")
 	return cmd
 }
 
 func (c *cli) packFolder(arg string) string {
 	if _, err := os.Stat(arg); errors.Is(err, fs.ErrNotExist) && tomlfile.Plain(arg) {
-		if catalogue, err := c.loadCatalogue(); err == nil {
+		if catalogue, err := load(c, config.LoadCatalogue); err == nil {
 			return filepath.Join(catalogue.PacksDir, arg)
 		}
 	}

@@ -48,13 +48,13 @@ func (c *cli) packSignCommand() *cobra.Command {
 				c.say("signed " + inFull(s.Edition))
 				c.say("wrote " + s.File + "; it counts where a reviewer has public_key = \"" + s.PublicKey + "\"")
 				if len(s.Strays) > 0 {
-					c.warn([]string{"the signature also covers " + strings.Join(s.Strays, ", ") + ", and is void in a checkout that lacks one"})
+					c.warn("the signature also covers " + strings.Join(s.Strays, ", ") + ", and is void in a checkout that lacks one")
 				}
 			})
 		},
 	}
 	cmd.Flags().StringVar(&keyPath, "key", "", "your private key's `file`")
-	_ = cmd.MarkFlagRequired("key") // The flag exists.
+	cobra.CheckErr(cmd.MarkFlagRequired("key"))
 	return cmd
 }
 
@@ -70,7 +70,7 @@ func (c *cli) packVerifyCommand() *cobra.Command {
 		Long: "It exits with 1 unless the pack could enforce in production. Of the configuration it reads only\n" +
 			"required_reviews and the people's roles and keys, so a build server needs no more.",
 		RunE: func(_ *cobra.Command, args []string) error {
-			catalogue, err := c.loadCatalogue()
+			catalogue, err := load(c, config.LoadCatalogue)
 			if err != nil {
 				return err
 			}
@@ -89,14 +89,6 @@ func (c *cli) packVerifyCommand() *cobra.Command {
 
 func (c *cli) printVerified(v verified) {
 	c.say(inFull(v.Edition))
-	c.warn(v.Void)
+	c.warn(v.Void...)
 	c.say("signed reviews: " + v.Tally())
-}
-
-func (c *cli) loadCatalogue() (*config.Catalogue, error) {
-	path, err := c.findConfig()
-	if err != nil {
-		return nil, err
-	}
-	return config.LoadCatalogue(path)
 }

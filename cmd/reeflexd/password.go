@@ -18,7 +18,7 @@ type hashed struct {
 
 func (c *cli) passwordCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "password", Short: "Print the password_hash line for an OPC UA user", Args: cobra.NoArgs,
+		Use: "password", Short: "Print the password_hash line for an OPC UA user", Args: cobra.NoArgs, PreRun: endOnSignal,
 		Long:    "Reads a password from the terminal, or from the first line of standard input, and prints\nthe line to put under [clients.NAME]. The user name is NAME.",
 		Example: "  reeflexd password\n  reeflexd password < tuner.password",
 		RunE: func(*cobra.Command, []string) error {

@@ -52,7 +52,7 @@ func (c *cli) pkiCommand() *cobra.Command {
 }
 
 func (c *cli) certificates() (*pki.Store, []pki.Entry, error) {
-	stateDir, err := c.stateDir()
+	stateDir, err := load(c, config.StateDir)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -111,7 +111,7 @@ func (c *cli) trustCertificate(typed string, role pki.Role) error {
 	return show(c, shown("trusted", e), func(s shownCertificate) {
 		c.say(fmt.Sprintf("%.80q is trusted as %s. To take that back, remove %s", s.Subject, s.Role, s.File))
 		if err := e.CheckDates(time.Now()); err != nil {
-			c.say("warning: it is still refused, since " + err.Error())
+			c.warn("it is still refused, since " + err.Error())
 		}
 	})
 }

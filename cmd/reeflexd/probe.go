@@ -5,18 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"reeflexd/internal/config"
-	"reeflexd/internal/control"
 	"reeflexd/internal/daemon"
 	"reeflexd/internal/probe"
-	"reeflexd/internal/view"
 	"reeflexd/mapping"
-	"reeflexd/ot"
 )
 
 type probed struct {
@@ -49,14 +45,6 @@ func (c *cli) probeCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *cli) loadLone(device string) (*config.Lone, error) {
-	path, err := c.findConfig()
-	if err != nil {
-		return nil, err
-	}
-	return config.LoadLone(path, device)
-}
-
 func (c *cli) probe(ctx context.Context, name, packDir string, pointNames []string) (result probed, _ error) {
 	device, err := c.loadLone(name)
 	if err != nil {
@@ -74,14 +62,20 @@ func (c *cli) probe(ctx context.Context, name, packDir string, pointNames []stri
 	if err != nil {
 		return result, err
 	}
-	reader, via, disconnect, err := reach(ctx, device)
-	if err != nil {
+	reader, direct, disconnect, err := daemon.Reach(ctx, device)
+	if errors.Is(err, daemon.ErrNotServed) {
+		return result, &hinted{err, "restart the daemon: a second connection could cut off the first"}
+	} else if err != nil {
 		return result, err
 	}
 	defer disconnect()
 	report, err := probe.Run(ctx, reader, pack, points, progress.set)
 	if err != nil {
 		return result, &hinted{fmt.Errorf("reading %s at %s: %w", name, device.Upstream, err), "check the device's upstream, its unit and the network"}
+	}
+	via := "daemon"
+	if direct {
+		via = "direct"
 	}
 	return probed{name, pack.Name, via, report}, nil
 }
@@ -97,26 +91,6 @@ func pointsNamed(pack *mapping.Pack, names []string) (points []*mapping.Point, _
 		points = append(points, pack.Point(name))
 	}
 	return points, nil
-}
-
-// reach prefers the daemon's connection, since many devices take only one.
-func reach(ctx context.Context, device *config.Lone) (_ ot.Reader, via string, disconnect func(), _ error) {
-	client := control.NewClient(device.Config.StateDir)
-	status, err := control.Status.Ask(ctx, client, control.None{})
-	if err != nil && !errors.Is(err, control.ErrNotRunning) {
-		return nil, "", nil, err
-	}
-	for _, d := range status.Devices {
-		if d.Name == device.Name && d.Upstream == device.Upstream {
-			return client.Reader(device.Name), "daemon", func() {}, nil
-		}
-	}
-	if slices.ContainsFunc(status.Devices, func(d view.Device) bool { return d.Upstream == device.Upstream }) {
-		return nil, "", nil, &hinted{fmt.Errorf("the daemon is connected to %s, but was started without %s", device.Upstream, device.Name),
-			"restart the daemon: a second connection could cut off the first"}
-	}
-	reader, disconnect, err := daemon.Connect(ctx, device)
-	return reader, "direct", disconnect, err
 }
 
 func (c *cli) printProbed(result probed) {

@@ -30,11 +30,7 @@ func (c *cli) recipeCommand() *cobra.Command {
 }
 
 func (c *cli) showRecipe(cmd *cobra.Command, args []string) error {
-	client, err := c.daemon()
-	if err != nil {
-		return err
-	}
-	list, err := control.Recipes.Ask(cmd.Context(), client, control.None{})
+	list, err := fetch(cmd.Context(), c, control.Recipes.Ask, control.None{})
 	if err != nil {
 		return err
 	}
@@ -48,22 +44,14 @@ func (c *cli) showRecipe(cmd *cobra.Command, args []string) error {
 func (c *cli) recipeRunCommand() *cobra.Command {
 	running := control.Running{Arguments: map[string]string{}}
 	cmd := &cobra.Command{
-		Use: "run NAME [PARAMETER=VALUE]...", Short: "Run a recipe through the gate, in your own name", Args: cobra.MinimumNArgs(1),
+		Use: "run NAME [PARAMETER=VALUE]...", Short: "Run a recipe through the gate, in your own name",
 		Example: "  reeflexd recipe run limit_power percent=60 --device inverter",
+		Args: cobra.MatchAll(cobra.MinimumNArgs(1), func(_ *cobra.Command, args []string) error {
+			return (&pairs{into: running.Arguments, form: "PARAMETER=VALUE"}).setAll(args[1:])
+		}),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			running.Recipe = args[0]
-			for _, arg := range args[1:] {
-				name, value, ok := strings.Cut(arg, "=")
-				if _, twice := running.Arguments[name]; !ok || twice {
-					return &hinted{fmt.Errorf("%q is not PARAMETER=VALUE, or names a parameter again", arg), "`reeflexd recipe show` lists the parameters"}
-				}
-				running.Arguments[name] = value
-			}
-			client, err := c.daemon()
-			if err != nil {
-				return err
-			}
-			run, err := control.RunRecipe.Ask(cmd.Context(), client, running)
+			run, err := fetch(cmd.Context(), c, control.RunRecipe.Ask, running)
 			if err != nil {
 				return err
 			}

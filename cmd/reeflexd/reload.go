@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -42,24 +41,10 @@ func (c *cli) printReloaded(r view.Reloaded) {
 			c.say(fmt.Sprintf("  and %d more", more))
 		}
 	}
-	c.warn(r.Warnings)
+	c.warn(r.Warnings...)
 	if len(r.Changed)+len(r.Mappings) == 0 {
 		c.say("reloaded " + r.Config + ": no key and no pack has changed")
 		return
 	}
 	c.say("reloaded " + r.Config)
-}
-
-func (c *cli) warn(warnings []string) {
-	for _, warning := range warnings {
-		c.say("warning: " + warning)
-	}
-}
-
-func lastReload(r *view.LastReload) string {
-	line := "last reload: " + stamp(r.Time) + " by " + r.By
-	if first, _, _ := strings.Cut(r.Problem, "\n"); first != "" {
-		line += " was REFUSED, so the files may not be what is in force: " + first
-	}
-	return line
 }

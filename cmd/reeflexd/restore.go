@@ -2,10 +2,10 @@ package main
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
+	"reeflexd/internal/config"
 	"reeflexd/internal/control"
 	"reeflexd/internal/gate"
 	"reeflexd/store"
@@ -17,14 +17,14 @@ func (c *cli) restoreCommand() *cobra.Command {
 		Long: "restore makes a new store with every record that the old one, its archives and the backup still have.\n" +
 			"It keeps the files that it replaces. The gateway then starts frozen, with no holds and no grants.",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			client, err := c.daemon()
+			stateDir, err := load(c, config.StateDir)
 			if err != nil {
 				return err
 			}
-			if _, err := control.Status.Ask(cmd.Context(), client, control.None{}); err == nil {
+			if _, err := control.Status.Ask(cmd.Context(), control.NewClient(stateDir), control.None{}); err == nil {
 				return &hinted{errors.New("the daemon is running"), "stop it first; its clients cannot reach their devices until it starts again"}
 			}
-			result, err := store.Restore(client.StateDir(), append(args, "")[0], gate.AfterRestore)
+			result, err := store.Restore(stateDir, append(args, "")[0], gate.AfterRestore)
 			switch {
 			case errors.Is(err, store.ErrSound):
 				return &hinted{err, "start the daemon; nothing was changed"}
@@ -44,7 +44,7 @@ func (c *cli) printRestoration(r store.Restoration) {
 	c.say(r.Summary)
 	c.printProof("verified", r.Proof)
 	if r.Kept != "" {
-		c.say(fmt.Sprintf("the files that were replaced are in %s", r.Kept))
+		c.say("the files that were replaced are in " + r.Kept)
 	}
 	c.say("The gateway will start FROZEN. Let it run so for its longest budget window, or check what clients have used; then `reeflexd unfreeze`.")
 }

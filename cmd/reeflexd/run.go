@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"reeflexd/internal/config"
 	"reeflexd/internal/daemon"
 	"reeflexd/internal/logging"
 	"reeflexd/store"
@@ -21,7 +22,7 @@ func (c *cli) runCommand() *cobra.Command {
 			// A SIGHUP during the start waits its turn, where it would else end the process.
 			hangups := make(chan os.Signal, 1)
 			signal.Notify(hangups, syscall.SIGHUP)
-			cfg, err := c.loadConfig()
+			cfg, err := load(c, config.Load)
 			if err != nil {
 				return err
 			}

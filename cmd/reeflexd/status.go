@@ -93,6 +93,10 @@ func setupCells(d view.Setup) []string {
 	return []string{d.Name, string(d.Environment), mode, d.Listen, d.Upstream, cmp.Or(pack, "-"), cmp.Or(signers, "-")}
 }
 
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
-
-func until(t time.Time) string { return audit.Period(max(time.Until(t).Round(time.Second), 0)) }
+func lastReload(r *view.LastReload) string {
+	line := "last reload: " + stamp(r.Time) + " by " + r.By
+	if first, _, _ := strings.Cut(r.Problem, "\n"); first != "" {
+		line += " was REFUSED, so the files may not be what is in force: " + first
+	}
+	return line
+}

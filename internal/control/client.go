@@ -16,8 +16,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// ErrNotRunning is a state folder in which no daemon answers.
-var ErrNotRunning = errors.New("the daemon is not running")
+var (
+	// ErrNotRunning is a state folder in which no daemon answers.
+	ErrNotRunning = errors.New("the daemon is not running")
+	// ErrHungUp is a call that got no answer, such as one that met a stop. It may have been carried out.
+	ErrHungUp = errors.New("the daemon hung up without an answer")
+)
 
 // Client calls the daemon of one state folder.
 type Client struct {
@@ -34,9 +38,6 @@ func NewClient(stateDir string) *Client {
 		},
 	}}}
 }
-
-// StateDir is the folder in which the client looks for the daemon.
-func (c *Client) StateDir() string { return c.stateDir }
 
 // Ask makes the call.
 func (c call[In, Out]) Ask(ctx context.Context, client *Client, in In) (out Out, err error) {
@@ -73,6 +74,9 @@ func post[In any](ctx context.Context, client *Client, name string, in In) (io.R
 func (c *Client) unreachable(err error) error {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) {
 		return fmt.Errorf("%w with the state folder %s", ErrNotRunning, c.stateDir)
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
+		return fmt.Errorf("%w: %w", ErrHungUp, err)
 	}
 	return fmt.Errorf("reaching the daemon in %s: %w", c.stateDir, err)
 }

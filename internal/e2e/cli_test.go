@@ -2,12 +2,15 @@ package e2e
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"reeflexd/ot/modbus/modbustest"
 )
@@ -62,7 +65,11 @@ func TestAViewerMayLookButNotAct(t *testing.T) {
 
 func TestAWrongCommandLineIsToldApartFromAFailure(t *testing.T) {
 	g := newGateway(t, "")
-	for _, args := range [][]string{{"stats"}, {"holds", "aprove", "x"}, {"holds", "show"}, {"status", "--jsn"}, {"explain", "a.b", "1"}} {
+	for _, args := range [][]string{
+		{"stats"}, {"holds", "aprove", "x"}, {"holds", "show"}, {"status", "--jsn"}, {"explain", "a.b", "1"},
+		{"audit", "export", "--csv", "--json"}, {"audit", "export", "--since", "1h", "--until", "2h"}, {"recipe", "run", "preheat", "hot"},
+		{"budgets", "grant", "tuner", "5"}, {"budgets", "grant", "tuner", "physical_writes=5", "physical_writes=-4"},
+	} {
 		contains(t, g.fails(2, args...), "error:", "hint:")
 	}
 }
@@ -126,4 +133,47 @@ func TestTheDemoStaysUpForTheCommandsThatItSuggests(t *testing.T) {
 	g.oven().expect(passed, tempSP, 600)
 	demo.await("to 60 degC, approved by")
 	demo.stop()
+}
+
+func TestFollowingTheAuditOutlastsADaemonThatHasTheStoreButNoSocket(t *testing.T) {
+	g, _ := startOven(t, "")
+	tail := launch(t, g.command("audit", "tail", "--follow"))
+	tail.await("started")
+	must(t, os.Remove(g.path("state/reeflexd.sock")))
+	tail.await("in use")
+	g.stop()
+	g.start()
+	g.cli("freeze")
+	tail.await("froze the gateway")
+	equal(t, "the stops printed", strings.Count(tail.output.String(), "the gateway stopped"), 1)
+	tail.stop()
+}
+
+func TestACommandWhoseOutputIsLostFails(t *testing.T) {
+	readOnly, err := os.Open(os.DevNull)
+	must(t, err)
+	defer readOnly.Close()
+	var said strings.Builder
+	token := exec.Command(binary, "token")
+	token.Stdout, token.Stderr = readOnly, &said
+	equal(t, "whether it fails", token.Run() != nil, true)
+	contains(t, said.String(), "error:", "stdout")
+}
+
+func TestOneSignalEndsAnExportThatNobodyReads(t *testing.T) {
+	g, _ := startOven(t, "")
+	for range 20 { // More than a pipe holds.
+		g.cli("freeze", "--reason", strings.Repeat("\U0001F9CA", 1000))
+		g.cli("unfreeze", "--reason", strings.Repeat("\U0001F525", 1000))
+	}
+	g.stop()
+	export := g.command("audit", "export")
+	out, err := export.StdoutPipe()
+	must(t, err)
+	must(t, export.Start())
+	defer time.AfterFunc(patience, func() { _ = export.Process.Kill() }).Stop()
+	_, err = out.Read(make([]byte, 1))
+	must(t, err)
+	must(t, export.Process.Signal(syscall.SIGTERM))
+	equal(t, "its end", fmt.Sprint(export.Wait()), "signal: terminated")
 }
