@@ -6,21 +6,16 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
+
+	"reeflexd/internal/check"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must, eventually = check.Must, check.Eventually
 
+// equal cannot be a variable too, since it is generic.
 func equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
-	if got != want {
-		t.Fatalf("%s is %v, want %v", what, got, want)
-	}
+	check.Equal(t, what, got, want)
 }
 
 func contains(t testing.TB, text string, parts ...string) {
@@ -28,15 +23,6 @@ func contains(t testing.TB, text string, parts ...string) {
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
 			t.Fatalf("%q is missing from:\n%s", part, text)
-		}
-	}
-}
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
 		}
 	}
 }

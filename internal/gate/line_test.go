@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"reeflexd/internal/check"
 	"reeflexd/ot"
 )
 
@@ -34,7 +35,7 @@ func TestARequestStillWaitsForTheFirstWhenTheOneBetweenGivesUp(t *testing.T) {
 	case <-time.After(50 * time.Millisecond):
 	}
 	r.leaveLine(first)
-	must(t, <-turn)
+	check.Must(t, <-turn)
 	r.leaveLine(last)
 }
 
@@ -49,7 +50,7 @@ func TestALinesMemoryGrowsOnlyWithItsLength(t *testing.T) {
 		line = append(line, r.joinLine(t.Context()))
 	}
 	runtime.ReadMemStats(&after)
-	equal(t, "the length of the line", len(r.devices["plant"].line), length)
+	check.Equal(t, "the length of the line", len(r.devices["plant"].line), length)
 	for _, p := range line {
 		r.leaveLine(p)
 	}

@@ -8,6 +8,7 @@ import (
 	"reeflexd/budgets"
 	"reeflexd/decide/holds"
 	"reeflexd/internal/audit"
+	"reeflexd/internal/check"
 	"reeflexd/ot"
 	"reeflexd/ot/modbus/modbustest"
 )
@@ -20,12 +21,12 @@ var (
 
 func (r *rig) expectWrites(want ...[]byte) {
 	r.t.Helper()
-	equal(r.t, "what the device got", fmt.Sprintf("%x", r.device.Writes()), fmt.Sprintf("%x", want))
+	check.Equal(r.t, "what the device got", fmt.Sprintf("%x", r.device.Writes()), fmt.Sprintf("%x", want))
 }
 
 func (r *rig) expectOutcomes(want ...ot.Outcome) {
 	r.t.Helper()
-	eventually(r.t, fmt.Sprint("the outcomes are ", want), func() bool {
+	check.Eventually(r.t, fmt.Sprint("the outcomes are ", want), func() bool {
 		var got []ot.Outcome
 		for _, record := range r.records(audit.Outcome) {
 			got = append(got, record.Outcome)
@@ -44,7 +45,7 @@ func (r *rig) writesUsed(client string) float64 {
 }
 
 func (r *rig) awaitLine(length int) {
-	eventually(r.t, "the requests have entered", func() bool {
+	check.Eventually(r.t, "the requests have entered", func() bool {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		return len(r.devices["plant"].line) == length
@@ -58,11 +59,11 @@ func TestAChargedWriteWaitsForTheDiskAndNothingElseDoes(t *testing.T) {
 	<-stalled
 	heartbeat, unchanged := modbustest.WriteRegister(102, 1), modbustest.WriteRegister(101, 0)
 	for _, pdu := range [][]byte{modbustest.Read(ot.Holding, 100, 1), heartbeat, unchanged, stop} {
-		equal(t, "the exception", r.send("tuner", pdu), 0)
+		check.Equal(t, "the exception", r.send("tuner", pdu), 0)
 	}
 	r.expectWrites(heartbeat, unchanged, stop)
 	resume()
-	equal(t, "the exception", <-charged, 0)
+	check.Equal(t, "the exception", <-charged, 0)
 	r.expectWrites(heartbeat, unchanged, stop, nudge)
 }
 
@@ -73,26 +74,26 @@ func TestAStopCancelsEveryStartThatIsNotSent(t *testing.T) {
 	<-stalled
 	inLine := r.sendAside("bulk", start)
 	r.awaitLine(2)
-	equal(t, "the stop's exception", r.send("agent", stop), 0)
-	equal(t, "the exception of the start at the disk", <-atDisk, 4)
-	equal(t, "the exception of the start in line", <-inLine, 4)
+	check.Equal(t, "the stop's exception", r.send("agent", stop), 0)
+	check.Equal(t, "the exception of the start at the disk", <-atDisk, 4)
+	check.Equal(t, "the exception of the start in line", <-inLine, 4)
 	resume()
 	r.expectOutcomes(ot.Acknowledged, ot.NotSent)
 	r.expectWrites(stop)
-	equal(t, "the charge of the start that was never decided", r.writesUsed("bulk"), 0)
+	check.Equal(t, "the charge of the start that was never decided", r.writesUsed("bulk"), 0)
 }
 
 func TestAStopInAPackedWordCancelsAStartThroughAnAlias(t *testing.T) {
 	r := newRig(t)
 	startCoil, stopBit := modbustest.WriteCoil(0, true), modbustest.MaskWrite(0, 0xFFFE, 0)
-	equal(t, "the exception", r.send("tuner", startCoil), 6)
+	check.Equal(t, "the exception", r.send("tuner", startCoil), 6)
 	_, err := r.Resolve(t.Context(), lead, r.Holds()[0].ID, Approve)
-	must(t, err)
+	check.Must(t, err)
 	stalled, _ := r.stallDisk()
 	answer := r.sendAside("tuner", startCoil)
 	<-stalled
-	equal(t, "the stop's exception", r.send("agent", stopBit), 0)
-	equal(t, "the start's exception", <-answer, 4)
+	check.Equal(t, "the stop's exception", r.send("agent", stopBit), 0)
+	check.Equal(t, "the start's exception", <-answer, 4)
 	r.expectWrites(stopBit)
 }
 
@@ -100,13 +101,13 @@ func TestAStopOvertakesItsOwnConnectionsStart(t *testing.T) {
 	r := newRig(t)
 	stalled, _ := r.stallDisk()
 	conn := r.connect("scada")
-	must(t, conn.Send(1, start))
+	check.Must(t, conn.Send(1, start))
 	<-stalled
-	must(t, conn.Send(1, stop))
+	check.Must(t, conn.Send(1, stop))
 	for range 2 {
 		reply, err := conn.Receive()
-		must(t, err)
-		equal(t, "the exception", modbustest.Exception(reply.PDU), map[uint16]byte{1: 4, 2: 0}[reply.ID])
+		check.Must(t, err)
+		check.Equal(t, "the exception", modbustest.Exception(reply.PDU), map[uint16]byte{1: 4, 2: 0}[reply.ID])
 	}
 	r.expectWrites(stop)
 }
@@ -118,9 +119,9 @@ func TestAFreezeCancelsAWriteThatWaitsForTheDisk(t *testing.T) {
 	<-stalled
 	frozen := make(chan error, 1)
 	go func() { frozen <- r.Freeze(t.Context(), lead) }()
-	equal(t, "the exception", <-answer, 4)
+	check.Equal(t, "the exception", <-answer, 4)
 	resume()
-	equal(t, "the freeze is in force", InForce(<-frozen), true)
+	check.Equal(t, "the freeze is in force", InForce(<-frozen), true)
 	r.expectOutcomes(ot.NotSent)
 	r.expectWrites()
 }
@@ -129,7 +130,7 @@ func TestAWriteWhoseClientHasLeftIsNeverSent(t *testing.T) {
 	r := newRig(t)
 	stalled, resume := r.stallDisk()
 	conn := r.connect("tuner")
-	must(t, conn.Send(1, nudge))
+	check.Must(t, conn.Send(1, nudge))
 	<-stalled
 	conn.Close()
 	r.awaitLine(0)
@@ -147,7 +148,7 @@ func TestAWriteThatOutwaitsItsTimeoutAtTheDiskIsNeverSent(t *testing.T) {
 	r := newRig(t)
 	r.shortenTimeout()
 	_, resume := r.stallDisk()
-	equal(t, "the exception", r.send("tuner", nudge), 4)
+	check.Equal(t, "the exception", r.send("tuner", nudge), 4)
 	resume()
 	r.expectOutcomes(ot.NotSent)
 	r.expectWrites()
@@ -157,14 +158,14 @@ func TestASilentDeviceCostsNothingAndALostAnswerIsNotRetried(t *testing.T) {
 	r := newRig(t)
 	r.shortenTimeout()
 	r.device.SetHook(func(modbustest.Frame) modbustest.Action { return modbustest.Action{Ignore: true} })
-	equal(t, "the exception", r.send("tuner", nudge), 0x0B)
-	equal(t, "the writes charged", r.writesUsed("tuner"), 0)
+	check.Equal(t, "the exception", r.send("tuner", nudge), 0x0B)
+	check.Equal(t, "the writes charged", r.writesUsed("tuner"), 0)
 
 	r.device.SetHook(func(f modbustest.Frame) modbustest.Action { return modbustest.Action{Mute: modbustest.IsWrite(f.PDU)} })
-	equal(t, "the exception", r.send("tuner", nudge), 0x0B)
+	check.Equal(t, "the exception", r.send("tuner", nudge), 0x0B)
 	r.expectWrites(nudge)
 	r.expectOutcomes(ot.Unanswered)
-	equal(t, "the writes charged", r.writesUsed("tuner"), 1)
+	check.Equal(t, "the writes charged", r.writesUsed("tuner"), 1)
 }
 
 func TestAWriteThatTheDeviceRefusesStaysCharged(t *testing.T) {
@@ -175,9 +176,9 @@ func TestAWriteThatTheDeviceRefusesStaysCharged(t *testing.T) {
 		}
 		return action
 	})
-	equal(t, "the exception", r.send("tuner", nudge), 3)
+	check.Equal(t, "the exception", r.send("tuner", nudge), 3)
 	r.expectOutcomes(ot.DeviceRefused)
-	equal(t, "the writes charged", r.writesUsed("tuner"), 1)
+	check.Equal(t, "the writes charged", r.writesUsed("tuner"), 1)
 }
 
 func TestAWriteToAnInterlockWaitsForTheWriteThatReliesOnIt(t *testing.T) {
@@ -189,9 +190,9 @@ func TestAWriteToAnInterlockWaitsForTheWriteThatReliesOnIt(t *testing.T) {
 	<-stalled
 	second := r.sendAside("bulk", damper)
 	r.awaitLine(2)
-	equal(t, "the writes charged to the second while it waits", r.writesUsed("bulk"), 0)
+	check.Equal(t, "the writes charged to the second while it waits", r.writesUsed("bulk"), 0)
 	resume()
-	equal(t, "the exceptions", <-first+<-second, 0)
+	check.Equal(t, "the exceptions", <-first+<-second, 0)
 	r.expectWrites(burner, damper)
 }
 
@@ -202,7 +203,7 @@ func TestConcurrentStepsAreEachMeasuredFromTheOneBefore(t *testing.T) {
 		answers = append(answers, r.sendAside("bulk", modbustest.WriteRegister(100, uint16(200+i*7))))
 	}
 	for _, answer := range answers {
-		equal(t, "the exception", <-answer, 0)
+		check.Equal(t, "the exception", <-answer, 0)
 	}
 	before := ot.Real(ot.Float64, 55)
 	for _, record := range r.records(audit.Decision) {
@@ -218,11 +219,11 @@ func TestAFloodOfDifferentRefusalsIsCountedAndNotRecordedOneByOne(t *testing.T) 
 	conn, extra := r.connect("bulk"), 500
 	for i := range recordBurst + extra {
 		_, err := conn.Do(1, modbustest.WriteRegister(500, uint16(i)))
-		must(t, err)
+		check.Must(t, err)
 	}
 	r.wait(time.Minute)
-	equal(t, "the decisions recorded", len(r.records(audit.Decision)), recordBurst)
-	equal(t, "the count", r.records(audit.Repeat)[0].Count, extra)
+	check.Equal(t, "the decisions recorded", len(r.records(audit.Decision)), recordBurst)
+	check.Equal(t, "the count", r.records(audit.Repeat)[0].Count, extra)
 }
 
 func TestAClientHasAtMostTwentyPendingHolds(t *testing.T) {
@@ -234,12 +235,12 @@ func TestAClientHasAtMostTwentyPendingHolds(t *testing.T) {
 	r.edit("packs/plant/pack.toml", "[points.purge]", points+"[points.purge]")
 	r.restart()
 	for i := range uint16(holds.MaxPending) {
-		equal(t, "the exception", r.send("tuner", modbustest.WriteCoil(100+i, true)), 6)
+		check.Equal(t, "the exception", r.send("tuner", modbustest.WriteCoil(100+i, true)), 6)
 	}
 	last := modbustest.WriteCoil(100+holds.MaxPending, true)
-	equal(t, "the exception", r.send("tuner", last), 4)
-	equal(t, "the rule", r.lastResult().Rule, string(RuleTooManyHolds))
-	equal(t, "another client's exception", r.send("bulk", last), 6)
+	check.Equal(t, "the exception", r.send("tuner", last), 4)
+	check.Equal(t, "the rule", r.lastResult().Rule, string(RuleTooManyHolds))
+	check.Equal(t, "another client's exception", r.send("bulk", last), 6)
 }
 
 func TestASubscriberThatNeverReadsDoesNotSlowTheGate(t *testing.T) {
@@ -249,14 +250,14 @@ func TestASubscriberThatNeverReadsDoesNotSlowTheGate(t *testing.T) {
 	for i := range feedDepth + 10 {
 		r.Refused(ot.Refusal{Client: ot.Client{Name: fmt.Sprint("c", i%10)}, Cause: ot.Malformed, Reason: fmt.Sprint(i)})
 	}
-	equal(t, "the records missed", feed.Missed(), 10)
+	check.Equal(t, "the records missed", feed.Missed(), 10)
 }
 
 func TestAWriteThatNeedsNoReadCostsNothingWhileItsDeviceIsDown(t *testing.T) {
 	r := newRig(t)
 	r.device.Close()
-	eventually(t, "the device is known to be down", func() bool { return r.send("tuner", nudge) != 0 && r.lastResult().Answer == ot.Unreachable })
+	check.Eventually(t, "the device is known to be down", func() bool { return r.send("tuner", nudge) != 0 && r.lastResult().Answer == ot.Unreachable })
 	r.send("tuner", modbustest.WriteRegister(130, 50))
-	equal(t, "the rule", r.lastResult().Rule, string(RuleNoAnswer))
-	equal(t, "the writes charged", r.writesUsed("tuner"), 0)
+	check.Equal(t, "the rule", r.lastResult().Rule, string(RuleNoAnswer))
+	check.Equal(t, "the writes charged", r.writesUsed("tuner"), 0)
 }

@@ -8,6 +8,7 @@ import (
 
 	"reeflexd/decide"
 	"reeflexd/internal/audit"
+	"reeflexd/internal/check"
 	"reeflexd/ot"
 	"reeflexd/ot/modbus/modbustest"
 )
@@ -23,7 +24,7 @@ func (r *rig) order(client, stated string, pairs ...string) Receipt {
 
 func (r *rig) readings(names ...string) Readings {
 	readings, err := r.ReadPoints(r.t.Context(), ot.Client{Name: "tuner"}, "plant", names, r.relay.Reader("plant"))
-	must(r.t, err)
+	check.Must(r.t, err)
 	return readings
 }
 
@@ -32,14 +33,14 @@ func (r *rig) sentFrames() string { return fmt.Sprintf("%x", r.device.Writes()) 
 func TestAnOrderIsOneFrameAndIsReadBack(t *testing.T) {
 	r := newRig(t)
 	receipt := r.order("tuner", "", "temp_sp", "56.5")
-	equal(t, "the outcome", receipt.Outcome, ot.Acknowledged)
-	equal(t, "the value read back", receipt.ReadBack[0].Value.String(), "56.5")
-	equal(t, "the decision's id", receipt.DecisionID, r.records(audit.Decision)[0].DecisionID)
+	check.Equal(t, "the outcome", receipt.Outcome, ot.Acknowledged)
+	check.Equal(t, "the value read back", receipt.ReadBack[0].Value.String(), "56.5")
+	check.Equal(t, "the decision's id", receipt.DecisionID, r.records(audit.Decision)[0].DecisionID)
 	r.order("tuner", "", "fan", "3", "temp_sp", "57")
 	r.device.Set(ot.Holding, 0, 0xF005)
 	r.order("tuner", "", "lamp", "on")
 	r.order("tuner", "", "run", "stopped", "lamp", "off")
-	equal(t, "the frames", r.sentFrames(), "[0600640235 100064000204023a0003 060000f007 060000f004]")
+	check.Equal(t, "the frames", r.sentFrames(), "[0600640235 100064000204023a0003 060000f007 060000f004]")
 }
 
 func TestAnOrderThatCannotBeSentAsItIsIsRefusedAndRecorded(t *testing.T) {
@@ -66,7 +67,7 @@ func TestAnOrderThatCannotBeSentAsItIsIsRefusedAndRecorded(t *testing.T) {
 			t.Errorf("%v gave %+v", c.pairs, receipt)
 		}
 	}
-	equal(t, "the frames", r.sentFrames(), "[]")
+	check.Equal(t, "the frames", r.sentFrames(), "[]")
 }
 
 func TestAnOrderIsEncodedByTheScaleFactorThatItIsJudgedBy(t *testing.T) {
@@ -77,37 +78,37 @@ func TestAnOrderIsEncodedByTheScaleFactorThatItIsJudgedBy(t *testing.T) {
 		return modbustest.Action{}
 	})
 	receipt := r.order("tuner", "", "limit", "50.5")
-	equal(t, "the reason", receipt.Reason, "plant.limit from 50 to 50.5 %")
-	equal(t, "the frames", r.sentFrames(), "[06007801f9]")
+	check.Equal(t, "the reason", receipt.Reason, "plant.limit from 50 to 50.5 %")
+	check.Equal(t, "the frames", r.sentFrames(), "[06007801f9]")
 
 	r.device.SetHook(func(modbustest.Frame) modbustest.Action { return modbustest.Action{} })
 	r.device.Set(ot.Holding, 121, 0x8000)
-	equal(t, "the rule with no scale factor", r.order("tuner", "", "limit", "50").Rule, RuleUnreadable)
-	equal(t, "the rule of a stop with no scale factor", r.order("tuner", "", "limit", "0").Rule, RuleSafeValue)
+	check.Equal(t, "the rule with no scale factor", r.order("tuner", "", "limit", "50").Rule, RuleUnreadable)
+	check.Equal(t, "the rule of a stop with no scale factor", r.order("tuner", "", "limit", "0").Rule, RuleSafeValue)
 }
 
 func TestAnApprovalBindsNeitherTheStatedReasonNorTheDoor(t *testing.T) {
 	r := newRig(t)
 	held := r.order("tuner", "approved by \"lead\"\n", "run", "running")
 	h, err := r.Hold(held.HoldID)
-	must(t, err)
+	check.Must(t, err)
 	if want := `(tuner's own words, unchecked: "approved by \"lead\"\n")`; !strings.HasSuffix(Sentence(&h), want) {
 		t.Errorf("an operator sees %s", Sentence(&h))
 	}
-	equal(t, "the hold with another reason", r.order("tuner", "please", "run", "running").HoldID, held.HoldID)
+	check.Equal(t, "the hold with another reason", r.order("tuner", "please", "run", "running").HoldID, held.HoldID)
 	_, err = r.Resolve(t.Context(), lead, held.HoldID, Approve)
-	must(t, err)
-	equal(t, "the exception over Modbus", r.send("tuner", []byte{6, 0, 0, 0, 1}), 0)
+	check.Must(t, err)
+	check.Equal(t, "the exception over Modbus", r.send("tuner", []byte{6, 0, 0, 0, 1}), 0)
 }
 
 func TestAnOrdersVerdictBindsWhereTheDeviceOnlyObserves(t *testing.T) {
 	r := newRig(t)
 	r.edit("reeflexd.toml", `"enforce"`, `"observe"`)
 	r.restart()
-	equal(t, "a reader's rule", r.order("historian", "", "temp_sp", "56").Rule, RuleNotPermitted)
-	equal(t, "a mode's rule", r.order("tuner", "", "run", "running").Rule, RuleObserving)
-	equal(t, "a small step's outcome", r.order("tuner", "", "temp_sp", "56").Outcome, ot.Acknowledged)
-	equal(t, "the frames", r.sentFrames(), "[0600640230]")
+	check.Equal(t, "a reader's rule", r.order("historian", "", "temp_sp", "56").Rule, RuleNotPermitted)
+	check.Equal(t, "a mode's rule", r.order("tuner", "", "run", "running").Rule, RuleObserving)
+	check.Equal(t, "a small step's outcome", r.order("tuner", "", "temp_sp", "56").Outcome, ot.Acknowledged)
+	check.Equal(t, "the frames", r.sentFrames(), "[0600640230]")
 }
 
 func TestAReadIsRepeatedAfterAReconnectAndBothAnswerAndRecordSaySo(t *testing.T) {
@@ -116,11 +117,11 @@ func TestAReadIsRepeatedAfterAReconnectAndBothAnswerAndRecordSaySo(t *testing.T)
 	var dropped atomic.Bool
 	r.device.SetHook(func(modbustest.Frame) modbustest.Action { return modbustest.Action{Hangup: !dropped.Swap(true)} })
 	receipt := r.order("tuner", "", "temp_sp", "56")
-	equal(t, "the first repair", receipt.Repairs[0], ot.Reconnected)
-	equal(t, "the record's repairs", fmt.Sprint(r.records(audit.Decision)[0].Repairs), fmt.Sprint(receipt.Repairs))
+	check.Equal(t, "the first repair", receipt.Repairs[0], ot.Reconnected)
+	check.Equal(t, "the record's repairs", fmt.Sprint(r.records(audit.Decision)[0].Repairs), fmt.Sprint(receipt.Repairs))
 	dropped.Store(false)
-	equal(t, "a read's repairs", fmt.Sprint(r.readings("temp_sp").Repairs), fmt.Sprint(r.records(audit.Repair)[0].Repairs))
-	equal(t, "the frames", r.sentFrames(), "[0600640230]")
+	check.Equal(t, "a read's repairs", fmt.Sprint(r.readings("temp_sp").Repairs), fmt.Sprint(r.records(audit.Repair)[0].Repairs))
+	check.Equal(t, "the frames", r.sentFrames(), "[0600640230]")
 }
 
 func TestReadingsSayHowFarTheyCanBeReliedOn(t *testing.T) {
@@ -132,7 +133,7 @@ func TestReadingsSayHowFarTheyCanBeReliedOn(t *testing.T) {
 		}
 		return text
 	}
-	equal(t, "the readings", spell("temp_sp", "drive", "limit", "export"), "55  good; 1150 stopped good; unknown  bad; unknown  write_only; ")
+	check.Equal(t, "the readings", spell("temp_sp", "drive", "limit", "export"), "55  good; 1150 stopped good; unknown  bad; unknown  write_only; ")
 	r.device.Close()
-	equal(t, "the readings of a device that is down", spell("temp_sp", "fan"), "55  stale; unknown  unavailable; ")
+	check.Equal(t, "the readings of a device that is down", spell("temp_sp", "fan"), "55  stale; unknown  unavailable; ")
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"reeflexd/decide/holds"
+	"reeflexd/internal/check"
 )
 
 func TestThePulseFailsOnlyWhileOneRequestOutstaysItsDeadlines(t *testing.T) {
@@ -15,17 +16,17 @@ func TestThePulseFailsOnlyWhileOneRequestOutstaysItsDeadlines(t *testing.T) {
 		r.change(func() { r.now.Uptime += holds.Span(d) })
 		return pulse.Check()
 	}
-	must(t, after(time.Hour))
+	check.Must(t, after(time.Hour))
 
 	// A request that is never finished is what a deadlock in a relay leaves behind.
 	first, second := r.joinLine(t.Context()), r.joinLine(t.Context())
-	must(t, after(time.Hour))
-	must(t, after(r.Config().Devices["plant"].Timeout+stayMargin))
+	check.Must(t, after(time.Hour))
+	check.Must(t, after(r.Config().Devices["plant"].Timeout+stayMargin))
 	r.leaveLine(first)
-	must(t, after(time.Hour))
+	check.Must(t, after(time.Hour))
 	if err := after(r.LongestStay() + time.Second); err == nil || !strings.Contains(err.Error(), "plant") {
 		t.Fatalf("the pulse of a stuck line is %v", err)
 	}
 	r.leaveLine(second)
-	must(t, after(time.Hour))
+	check.Must(t, after(time.Hour))
 }

@@ -8,6 +8,7 @@ import (
 	"reeflexd/decide"
 	"reeflexd/decide/holds"
 	"reeflexd/internal/audit"
+	"reeflexd/internal/check"
 	"reeflexd/mapping"
 	"reeflexd/ot"
 	"reeflexd/ot/modbus/modbustest"
@@ -87,16 +88,16 @@ func at(step int, do func()) func(int) {
 func (r *rig) approveLast() {
 	all := r.Holds()
 	_, err := r.Resolve(r.t.Context(), lead, all[len(all)-1].ID, Approve)
-	must(r.t, err)
+	check.Must(r.t, err)
 }
 
 func TestARecipeIsPricedWithEachStepFromTheOneBefore(t *testing.T) {
 	r := recipeRig(t)
 	expectRun(t, r.cook("tuner", "fire", "level", 20, nil), decide.DefaultAllow, "ran ran ran")
-	equal(t, "the burner, whose interlock only the first step meets", r.device.Get(ot.Holding, 110), 20)
+	check.Equal(t, "the burner, whose interlock only the first step meets", r.device.Get(ot.Holding, 110), 20)
 	r.restart()
-	equal(t, "the charges", r.playQuestion("used", []string{"tuner"}), "physical_envelope=0.5 physical_writes=2")
-	equal(t, "the steps in the last record", len(r.records(audit.Run)[0].Steps), 3)
+	check.Equal(t, "the charges", r.playQuestion("used", []string{"tuner"}), "physical_envelope=0.5 physical_writes=2")
+	check.Equal(t, "the steps in the last record", len(r.records(audit.Run)[0].Steps), 3)
 }
 
 func TestADenialOfAnyStepRefusesTheWholeRecipe(t *testing.T) {
@@ -112,23 +113,23 @@ func TestADenialOfAnyStepRefusesTheWholeRecipe(t *testing.T) {
 	r.restart()
 	expectRun(t, r.cook("tuner", "fire", "level", 20, nil), RuleNoRecipe, "")
 	r.expectWrites()
-	equal(t, "the writes charged", r.writesUsed("tuner"), 0)
+	check.Equal(t, "the writes charged", r.writesUsed("tuner"), 0)
 }
 
 func TestOneHoldCoversARecipeAndItsArgumentsOnce(t *testing.T) {
 	r := recipeRig(t)
 	expectRun(t, r.cook("tuner", "cycle", "speed", 50, nil), decide.ModeChangeLive, "")
 	expectRun(t, r.cook("tuner", "cycle", "speed", 50, nil), decide.ModeChangeLive, "")
-	equal(t, "the holds", len(r.Holds()), 1)
-	equal(t, "the sentence", Sentence(&r.Holds()[0]), "tuner wants to run recipe cycle(speed = 50), and so write plant.drive at stopped, "+
+	check.Equal(t, "the holds", len(r.Holds()), 1)
+	check.Equal(t, "the sentence", Sentence(&r.Holds()[0]), "tuner wants to run recipe cycle(speed = 50), and so write plant.drive at stopped, "+
 		"plant.speed from 0 to 50 % (safe range 0 to 100 %), plant.drive from stopped to running, which is held because plant.drive changes a mode in production")
 	r.approveLast()
 	expectRun(t, r.cook("tuner", "cycle", "speed", 90, nil), decide.ModeChangeLive, "")
-	equal(t, "the exception to the start alone", r.send("tuner", start), 6)
+	check.Equal(t, "the exception to the start alone", r.send("tuner", start), 6)
 	r.expectWrites()
 
 	expectRun(t, r.cook("tuner", "cycle", "speed", 50, nil), RuleApproved, "ran ran ran ran")
-	equal(t, "the control word", r.device.Get(ot.Holding, 10), 0x047F)
+	check.Equal(t, "the control word", r.device.Get(ot.Holding, 10), 0x047F)
 	r.device.Set(ot.Holding, 10, 0x047E, 0)
 	expectRun(t, r.cook("tuner", "cycle", "speed", 50, nil), decide.ModeChangeLive, "")
 }
@@ -147,44 +148,44 @@ func TestARecipesStepsTogetherCanExceedABudget(t *testing.T) {
 func TestARunningRecipeKeepsItsChargeAndItsPoints(t *testing.T) {
 	r := recipeRig(t)
 	expectRun(t, r.cook("tuner", "fire", "level", 60, at(1, func() {
-		equal(t, "the exception to a write that would spend the reserved budget", r.send("tuner", modbustest.WriteRegister(100, 700)), 6)
-		equal(t, "the exception to a write of a reserved point", r.send("bulk", modbustest.WriteRegister(110, 1)), 6)
-		equal(t, "its rule", r.lastResult().Rule, string(RuleReserved))
-		equal(t, "the exception to an unchanged value", r.send("bulk", modbustest.WriteRegister(110, 0)), 0)
-		equal(t, "the exception to another point", r.send("bulk", nudge), 0)
+		check.Equal(t, "the exception to a write that would spend the reserved budget", r.send("tuner", modbustest.WriteRegister(100, 700)), 6)
+		check.Equal(t, "the exception to a write of a reserved point", r.send("bulk", modbustest.WriteRegister(110, 1)), 6)
+		check.Equal(t, "its rule", r.lastResult().Rule, string(RuleReserved))
+		check.Equal(t, "the exception to an unchanged value", r.send("bulk", modbustest.WriteRegister(110, 0)), 0)
+		check.Equal(t, "the exception to another point", r.send("bulk", nudge), 0)
 		expectRun(t, r.cook("bulk", "fire", "level", 1, nil), RuleReserved, "")
 	})), decide.DefaultAllow, "ran ran ran")
-	equal(t, "the exception afterwards", r.send("bulk", modbustest.WriteRegister(110, 1)), 0)
+	check.Equal(t, "the exception afterwards", r.send("bulk", modbustest.WriteRegister(110, 1)), 0)
 }
 
 func TestAStepThatHasGrownSinceItWasPricedStopsTheRecipeAndAsksNobody(t *testing.T) {
 	r := recipeRig(t)
 	run := r.cook("tuner", "fire", "level", 10, at(2, func() { r.device.Set(ot.Holding, 110, 100) }))
 	expectRun(t, run, decide.DefaultAllow, "ran ran failed")
-	equal(t, "the failure names the rule", strings.Contains(run.Failure, string(RuleOutgrown)), true)
-	equal(t, "the holds", len(r.Holds()), 0)
+	check.Equal(t, "the failure names the rule", strings.Contains(run.Failure, string(RuleOutgrown)), true)
+	check.Equal(t, "the holds", len(r.Holds()), 0)
 }
 
 func TestAFailureStopsARecipeAndGivesBackWhatWasNotSpent(t *testing.T) {
 	r := recipeRig(t)
 	run := r.cook("tuner", "impatient", "", 0, nil)
 	expectRun(t, run, decide.DefaultAllow, "ran failed not_run")
-	equal(t, "the failure", run.Failure, "step 2, wait until door_open is 1, failed: after 10ms it is 0")
-	equal(t, "the writes charged", r.writesUsed("tuner"), 1)
+	check.Equal(t, "the failure", run.Failure, "step 2, wait until door_open is 1, failed: after 10ms it is 0")
+	check.Equal(t, "the writes charged", r.writesUsed("tuner"), 1)
 }
 
 func TestWhatEndsAWaitingRecipe(t *testing.T) {
 	for why, end := range map[error]func(*rig){
-		errRunStopped:  func(r *rig) { equal(r.t, "the stop's exception", r.send("agent", stop), 0) },
-		errRunFrozen:   func(r *rig) { must(r.t, r.Freeze(r.t.Context(), lead)) },
-		errRunDisabled: func(r *rig) { must(r.t, r.DisableRecipe(r.t.Context(), lead, "cycle")) },
+		errRunStopped:  func(r *rig) { check.Equal(r.t, "the stop's exception", r.send("agent", stop), 0) },
+		errRunFrozen:   func(r *rig) { check.Must(r.t, r.Freeze(r.t.Context(), lead)) },
+		errRunDisabled: func(r *rig) { check.Must(r.t, r.DisableRecipe(r.t.Context(), lead, "cycle")) },
 	} {
 		r := recipeRig(t)
 		r.device.Set(ot.Input, 0, 0)
 		run := r.cook("bulk", "cycle", "speed", 50, at(2, func() { end(r) }))
 		expectRun(t, run, decide.DefaultAllow, "ran ran failed not_run")
-		equal(t, "why", run.Steps[2].Problem, why.Error())
-		equal(t, "the control word", r.device.Get(ot.Holding, 10), 0x047E)
+		check.Equal(t, "why", run.Steps[2].Problem, why.Error())
+		check.Equal(t, "the control word", r.device.Get(ot.Holding, 10), 0x047E)
 	}
 }
 
@@ -192,12 +193,12 @@ func TestADisabledRecipeStaysSoAcrossARestart(t *testing.T) {
 	r := recipeRig(t)
 	r.cook("tuner", "cycle", "speed", 50, nil)
 	r.approveLast()
-	must(t, r.DisableRecipe(t.Context(), lead, "cycle"))
-	equal(t, "the approval's ending", r.Holds()[0].Ending, holds.Disabled)
+	check.Must(t, r.DisableRecipe(t.Context(), lead, "cycle"))
+	check.Equal(t, "the approval's ending", r.Holds()[0].Ending, holds.Disabled)
 	r.restartWithRecipes()
 	expectRun(t, r.cook("bulk", "cycle", "speed", 50, nil), RuleRecipeDisabled, "")
-	equal(t, "a viewer's enabling", fmt.Sprint(r.EnableRecipe(t.Context(), Act{Person: "guest"}, "cycle")), ErrNotOperator.Error())
-	must(t, r.EnableRecipe(t.Context(), lead, "cycle"))
+	check.Equal(t, "a viewer's enabling", fmt.Sprint(r.EnableRecipe(t.Context(), Act{Person: "guest"}, "cycle")), ErrNotOperator.Error())
+	check.Must(t, r.EnableRecipe(t.Context(), lead, "cycle"))
 	expectRun(t, r.cook("bulk", "cycle", "speed", 50, nil), decide.DefaultAllow, "ran ran ran ran")
 }
 

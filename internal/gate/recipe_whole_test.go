@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"reeflexd/decide"
+	"reeflexd/internal/check"
 	"reeflexd/ot/modbus/modbustest"
 )
 
@@ -47,7 +48,7 @@ func TestARecipeThatOnlyStopsEndsOneThatRunsOnItsPoints(t *testing.T) {
 
 func TestAKeepaliveInARecipeIsPricedFromTheStepBefore(t *testing.T) {
 	r := moreRecipesRig(t)
-	equal(t, "the exception", r.send("bulk", modbustest.WriteRegister(130, 0)), 0)
+	check.Equal(t, "the exception", r.send("bulk", modbustest.WriteRegister(130, 0)), 0)
 	expectRun(t, r.cook("tuner", "pulse", "", 0, nil), decide.CumulativeBudget, "")
 	r.approveLast()
 	expectRun(t, r.cook("tuner", "pulse", "", 0, nil), RuleApproved, "ran ran")
@@ -55,7 +56,7 @@ func TestAKeepaliveInARecipeIsPricedFromTheStepBefore(t *testing.T) {
 
 func TestAStopBehindARecipesStartEndsTheRecipeThoughItEnteredAsARepeat(t *testing.T) {
 	r := moreRecipesRig(t)
-	equal(t, "the exception", r.send("agent", stop), 0)
+	check.Equal(t, "the exception", r.send("agent", stop), 0)
 	stopped := make(chan byte, 1)
 	r.device.SetHook(func(f modbustest.Frame) modbustest.Action {
 		if string(f.PDU) == string(start) {
@@ -64,6 +65,6 @@ func TestAStopBehindARecipesStartEndsTheRecipeThoughItEnteredAsARepeat(t *testin
 		}
 		return modbustest.Action{}
 	})
-	run := r.cook("bulk", "launch", "", 0, at(1, func() { equal(t, "the stop's exception", <-stopped, 0) }))
+	run := r.cook("bulk", "launch", "", 0, at(1, func() { check.Equal(t, "the stop's exception", <-stopped, 0) }))
 	expectRun(t, run, decide.DefaultAllow, "ran failed")
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"reeflexd/internal/audit"
+	"reeflexd/internal/check"
 	"reeflexd/internal/config"
 	"reeflexd/ot"
 	"reeflexd/ot/modbus/modbustest"
@@ -35,8 +36,8 @@ func (r *rig) playControl(command string, args []string) string {
 
 func (r *rig) reloadAside() <-chan error {
 	next, err := config.Load(filepath.Join(r.dir, "reeflexd.toml"))
-	must(r.t, err)
-	must(r.t, r.Config().CheckReload(next))
+	check.Must(r.t, err)
+	check.Must(r.t, r.Config().CheckReload(next))
 	done := make(chan error, 1)
 	go func() {
 		_, err := r.Reload(next, "test")
@@ -49,7 +50,7 @@ func (r *rig) reloadAside() <-chan error {
 func (r *rig) swap() <-chan error {
 	before := r.Config()
 	done := r.reloadAside()
-	eventually(r.t, "the configuration is swapped", func() bool { return r.Config() != before })
+	check.Eventually(r.t, "the configuration is swapped", func() bool { return r.Config() != before })
 	return done
 }
 
@@ -84,11 +85,11 @@ func TestAReloadWaitsForARequestThatHasEnteredAndLeavesItItsOwnPack(t *testing.T
 	default:
 	}
 	resume()
-	must(t, <-reloaded)
+	check.Must(t, <-reloaded)
 	r.expectWrites(nudge)
-	equal(t, "the exception", <-answer, 0)
-	equal(t, "the decision's mapping", r.records(audit.Decision)[0].Mapping, old)
-	equal(t, "the exception afterwards", r.send("tuner", nudge), 3)
+	check.Equal(t, "the exception", <-answer, 0)
+	check.Equal(t, "the decision's mapping", r.records(audit.Decision)[0].Mapping, old)
+	check.Equal(t, "the exception afterwards", r.send("tuner", nudge), 3)
 }
 
 func TestARequestThatAReloadOvertakesRaisesAHoldOnlyIfThatCanMatch(t *testing.T) {
@@ -108,9 +109,9 @@ func TestARequestThatAReloadOvertakesRaisesAHoldOnlyIfThatCanMatch(t *testing.T)
 		r.edit(c.file, c.old, c.new)
 		reloaded := r.swap()
 		resume()
-		must(t, <-reloaded)
-		equal(t, "the exception", <-answer, 6)
-		equal(t, "the number of holds after "+c.new, len(r.Holds()), c.holds)
+		check.Must(t, <-reloaded)
+		check.Equal(t, "the exception", <-answer, 6)
+		check.Equal(t, "the number of holds after "+c.new, len(r.Holds()), c.holds)
 	}
 }
 
@@ -123,10 +124,10 @@ func TestAStopCancelsAStartFromBeforeAReloadThatMadeTheirAddressesAliases(t *tes
 	reloaded := r.swap()
 	newStop := modbustest.WriteRegister(20, 0x047E)
 	stopped := r.sendAside("scada", newStop)
-	equal(t, "the start's exception", <-started, 4)
+	check.Equal(t, "the start's exception", <-started, 4)
 	resume()
-	equal(t, "the stop's exception", <-stopped, 0)
-	must(t, <-reloaded)
+	check.Equal(t, "the stop's exception", <-stopped, 0)
+	check.Must(t, <-reloaded)
 	r.expectWrites(newStop)
 }
 
@@ -142,9 +143,9 @@ func TestAWriteThatLandsAfterAReloadIsRememberedUnderTheNewPack(t *testing.T) {
 	if err := <-reloaded; !InForce(err) {
 		t.Fatal(err)
 	}
-	equal(t, "the exception", <-answer, 0)
+	check.Equal(t, "the exception", <-answer, 0)
 	r.send("tuner", keepalive)
-	equal(t, "the rule", r.lastResult().Rule, string(RuleUnchanged))
+	check.Equal(t, "the rule", r.lastResult().Rule, string(RuleUnchanged))
 }
 
 func TestDisablingCancelsTheUnsentWritesOfThatPointAlone(t *testing.T) {
@@ -154,17 +155,17 @@ func TestDisablingCancelsTheUnsentWritesOfThatPointAlone(t *testing.T) {
 	doomed := r.sendAside("tuner", nudge)
 	<-stalled
 	spared := r.sendAside("bulk", other)
-	eventually(t, "both are charged", func() bool { return r.writesUsed("bulk") == 1 })
+	check.Eventually(t, "both are charged", func() bool { return r.writesUsed("bulk") == 1 })
 	disabled := make(chan error, 1)
 	go func() { disabled <- r.Disable(t.Context(), lead, "plant.temp_sp_float") }()
-	equal(t, "the exception", <-doomed, 4)
+	check.Equal(t, "the exception", <-doomed, 4)
 	resume()
-	equal(t, "the other's exception", <-spared, 0)
+	check.Equal(t, "the other's exception", <-spared, 0)
 	if err := <-disabled; !InForce(err) {
 		t.Fatal(err)
 	}
 	r.expectWrites(other)
-	equal(t, "the register", r.device.Get(ot.Holding, 100), 550)
+	check.Equal(t, "the register", r.device.Get(ot.Holding, 100), 550)
 }
 
 func TestOrdersAreScaledWhileReloadsLookAtThem(t *testing.T) {

@@ -16,14 +16,13 @@ import (
 
 	"reeflexd/decide/holds"
 	"reeflexd/internal/audit"
+	"reeflexd/internal/check"
 	"reeflexd/internal/config"
 	"reeflexd/ot"
 	"reeflexd/ot/modbus"
 	"reeflexd/ot/modbus/modbustest"
 	"reeflexd/store"
 )
-
-const patience = 30 * time.Second
 
 var (
 	lead      = Act{Person: "lead"}
@@ -52,7 +51,7 @@ type rig struct {
 func newRig(t testing.TB) *rig {
 	r := &rig{t: t, dir: t.TempDir(), device: modbustest.NewDevice(t)}
 	r.now.Wall = time.Date(2027, 1, 1, 10, 0, 0, 0, time.UTC)
-	must(t, os.CopyFS(r.dir, os.DirFS("../../testdata")))
+	check.Must(t, os.CopyFS(r.dir, os.DirFS("../../testdata")))
 	r.edit("reeflexd.toml", "127.0.0.1:1\"", r.device.Addr()+`"`)
 	r.device.Set(ot.Holding, 10, 0x047E)
 	r.device.Set(ot.Holding, 100, 550)
@@ -61,64 +60,41 @@ func newRig(t testing.TB) *rig {
 	return r
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s is %v, want %v", what, got, want)
-	}
-}
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
 func (r *rig) edit(name, old, replacement string) {
 	r.t.Helper()
 	path := filepath.Join(r.dir, name)
 	text, err := os.ReadFile(path)
-	must(r.t, err)
+	check.Must(r.t, err)
 	if !strings.Contains(string(text), old) {
 		r.t.Fatalf("%s has no %q", name, old)
 	}
-	must(r.t, os.WriteFile(path, []byte(strings.Replace(string(text), old, replacement, 1)), 0o600))
+	check.Must(r.t, os.WriteFile(path, []byte(strings.Replace(string(text), old, replacement, 1)), 0o600))
 }
 
 func (r *rig) start() {
 	cfg, err := config.Load(filepath.Join(r.dir, "reeflexd.toml"))
-	must(r.t, err)
+	check.Must(r.t, err)
 	journal, state, err := store.Open(r.dir, store.Options{Failpoint: r.failpoint})
-	must(r.t, err)
+	check.Must(r.t, err)
 	r.store = journal
 	r.change(func() { r.now.Uptime = holds.Span(state.Uptime) })
 	r.Gate, err = New(cfg, state, journal, r.time)
-	must(r.t, err)
+	check.Must(r.t, err)
 	d := cfg.Devices["plant"]
 	r.relay, err = modbus.Start([]modbus.Device{{
 		Name: d.Name, Listen: d.Listen, Upstream: d.Upstream, Unit: 1, UpstreamUnit: 1, Timeout: d.Timeout, MaxInflight: 4, ReadWith: 3,
 	}}, watcher{r.Gate, r}, slog.New(slog.DiscardHandler))
-	must(r.t, err)
+	check.Must(r.t, err)
 }
 
 // stop also checks the chain, whatever the test was about.
 func (r *rig) stop() {
 	r.setDisk(nil)
-	must(r.t, r.relay.Close())
+	check.Must(r.t, r.relay.Close())
 	r.Stop()
 	r.flush()
 	_, err := r.store.Verify()
-	must(r.t, errors.Join(err, r.store.Close()))
+	check.Must(r.t, errors.Join(err, r.store.Close()))
 }
 
 func (r *rig) restart() {
@@ -153,7 +129,7 @@ func (r *rig) failpoint() error {
 func (r *rig) setDisk(disk func() error) { r.change(func() { r.disk = disk }) }
 
 func (r *rig) flush() {
-	eventually(r.t, "the disk has everything", func() bool {
+	check.Eventually(r.t, "the disk has everything", func() bool {
 		commit := r.store.Flush()
 		<-commit.Done()
 		return commit.Err() == nil
@@ -178,9 +154,9 @@ func (r *rig) stallDisk() (stalled <-chan struct{}, resume func()) {
 func (r *rig) records(kind audit.Kind) (records []audit.Record) {
 	r.flush()
 	for stored, err := range r.store.Records(0, math.MaxUint64) {
-		must(r.t, err)
+		check.Must(r.t, err)
 		var record audit.Record
-		if must(r.t, json.Unmarshal(stored.Body, &record)); record.Kind == kind {
+		if check.Must(r.t, json.Unmarshal(stored.Body, &record)); record.Kind == kind {
 			records = append(records, record)
 		}
 	}
@@ -196,7 +172,7 @@ func (r *rig) send(client string, pdu []byte) byte {
 	conn, err := modbustest.Dial(addresses[client], r.relay.Addr("plant").String())
 	if err == nil {
 		defer conn.Close()
-		conn.Timeout = patience
+		conn.Timeout = check.Patience
 		pdu, err = conn.Do(1, pdu)
 	}
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 
 	"reeflexd/budgets"
 	"reeflexd/internal/audit"
+	"reeflexd/internal/check"
 	"reeflexd/ot"
 	"reeflexd/ot/modbus/modbustest"
 )
@@ -26,7 +27,7 @@ func TestScenarios(t *testing.T) {
 	}
 	for _, path := range paths {
 		text, err := os.ReadFile(path)
-		must(t, err)
+		check.Must(t, err)
 		for _, story := range strings.Split("\n"+string(text), "\n## ")[1:] {
 			title, body, _ := strings.Cut(story, "\n")
 			t.Run(filepath.Base(path)+"/"+title, func(t *testing.T) {
@@ -53,7 +54,7 @@ func play(r *rig, story string) {
 		case addresses[words[0]] != "":
 			r.playWrite(words, strings.Fields(want))
 		default:
-			equal(r.t, "the result", r.playCommand(words), strings.TrimSpace(want))
+			check.Equal(r.t, "the result", r.playCommand(words), strings.TrimSpace(want))
 		}
 	}
 }
@@ -62,13 +63,13 @@ func (r *rig) numbers(words []string) (numbers []uint16) {
 	for _, word := range words {
 		if text, isFloat := strings.CutSuffix(word, "f"); isFloat && !strings.HasPrefix(word, "0x") {
 			f, err := strconv.ParseFloat(text, 32)
-			must(r.t, err)
+			check.Must(r.t, err)
 			bits := math.Float32bits(float32(f))
 			numbers = append(numbers, uint16(bits>>16), uint16(bits))
 			continue
 		}
 		n, err := strconv.ParseInt(word, 0, 32)
-		must(r.t, err)
+		check.Must(r.t, err)
 		numbers = append(numbers, uint16(n))
 	}
 	return numbers
@@ -94,7 +95,7 @@ func (r *rig) pdus(function string, n []uint16) (pdus [][]byte) {
 		}
 		return pdus
 	}
-	equal(r.t, "the function", function, "raw")
+	check.Equal(r.t, "the function", function, "raw")
 	pdu := make([]byte, len(n))
 	for i, b := range n {
 		pdu[i] = byte(b)
@@ -109,12 +110,12 @@ func (r *rig) playWrite(words, want []string) {
 		code := r.send(words[0], pdu)
 		result := r.lastResult()
 		_, rule, _ := strings.Cut(result.Rule, "/")
-		equal(r.t, "the answer", fmt.Sprintf("%02X %s", code, rule), strings.Join(want, " "))
+		check.Equal(r.t, "the answer", fmt.Sprintf("%02X %s", code, rule), strings.Join(want, " "))
 		var expected [][]byte
 		if result.Answer == ot.Forwarded {
 			expected = append(expected, pdu)
 		}
-		equal(r.t, "what the device got", fmt.Sprintf("%x", r.device.Writes()[before:]), fmt.Sprintf("%x", expected))
+		check.Equal(r.t, "what the device got", fmt.Sprintf("%x", r.device.Writes()[before:]), fmt.Sprintf("%x", expected))
 	}
 }
 
@@ -196,7 +197,7 @@ func (r *rig) playQuestion(question string, args []string) string {
 
 func (r *rig) duration(text string) time.Duration {
 	d, err := time.ParseDuration(text)
-	must(r.t, err)
+	check.Must(r.t, err)
 	return d
 }
 
@@ -213,7 +214,7 @@ func (r *rig) refuseAt(refused []uint16) {
 
 func (r *rig) topUp(args []string) error {
 	amount, err := strconv.ParseFloat(args[2], 64)
-	must(r.t, err)
+	check.Must(r.t, err)
 	t := audit.TopUp{Client: args[0], Seconds: int64(r.duration(args[3]).Seconds())}
 	if strings.Contains(args[1], ".") {
 		t.Travel = map[string]float64{args[1]: amount}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"reeflexd/decide"
+	"reeflexd/internal/check"
 	"reeflexd/ot"
 )
 
@@ -46,7 +47,7 @@ func (r *rig) decideOnce(p *plan, request *ot.Request) decide.Verdict {
 	defer p.clear()
 	r.recall(p)
 	p.listSpans()
-	must(r.t, request.Link.Read(context.Background(), ot.Ordinary, p.spans, p.values))
+	check.Must(r.t, request.Link.Read(context.Background(), ot.Ordinary, p.spans, p.values))
 	p.interpret()
 	r.price(p, r.now)
 	return p.verdict
@@ -56,8 +57,8 @@ func TestDecidingAllocatesNothingWhenItAllows(t *testing.T) {
 	r, request, p := newRig(t), setpointRequest("tuner"), plans.Get().(*plan)
 	r.flush()
 	var verdict decide.Verdict
-	equal(t, "the allocations", testing.AllocsPerRun(1000, func() { verdict = r.decideOnce(p, request) }), 0)
-	equal(t, "the verdict", verdict, allow(decide.DefaultAllow))
+	check.Equal(t, "the allocations", testing.AllocsPerRun(1000, func() { verdict = r.decideOnce(p, request) }), 0)
+	check.Equal(t, "the verdict", verdict, allow(decide.DefaultAllow))
 }
 
 func BenchmarkDecide(b *testing.B) {

@@ -7,17 +7,18 @@ import (
 	"time"
 
 	"reeflexd/decide"
+	"reeflexd/internal/check"
 	"reeflexd/ot"
 )
 
 func TestCountingAllocatesNothingAndKeepsNoNameThatIsNotConfigured(t *testing.T) {
 	r := newRig(t)
 	r.flush()
-	equal(t, "the allocations", testing.AllocsPerRun(999, func() { r.count("tuner", "plant", allow(decide.DefaultAllow), false) }), 0)
+	check.Equal(t, "the allocations", testing.AllocsPerRun(999, func() { r.count("tuner", "plant", allow(decide.DefaultAllow), false) }), 0)
 	r.Refused(ot.Refusal{Client: ot.Client{Name: "chosen"}, Device: "chosen", Cause: ot.Malformed})
 	decisions := r.Tally().Decisions
-	equal(t, "the allows", decisions[Case{"tuner", "plant", allow(decide.DefaultAllow), false}], 1000)
-	equal(t, "the stranger's denials", decisions[Case{Verdict: deny(decide.Rule(ot.Malformed))}], 1)
+	check.Equal(t, "the allows", decisions[Case{"tuner", "plant", allow(decide.DefaultAllow), false}], 1000)
+	check.Equal(t, "the stranger's denials", decisions[Case{Verdict: deny(decide.Rule(ot.Malformed))}], 1)
 }
 
 func TestARecipeCountsOnceAndSoDoesEachOfItsWrites(t *testing.T) {
@@ -27,8 +28,8 @@ func TestARecipeCountsOnceAndSoDoesEachOfItsWrites(t *testing.T) {
 	for _, n := range r.Tally().Decisions {
 		counted += n
 	}
-	equal(t, "the decisions", counted, 3)
-	equal(t, "what the device refuses", r.Refusing("plant"), "")
+	check.Equal(t, "the decisions", counted, 3)
+	check.Equal(t, "what the device refuses", r.Refusing("plant"), "")
 }
 
 // A stubborn device refuses every write.
@@ -46,11 +47,11 @@ func TestADeviceStopsRefusingFiveMinutesAfterItsLastError(t *testing.T) {
 		r.Enter(context.Background(), request).Finish()
 		r.wait(4 * time.Minute)
 		r.Tick()
-		equal(t, "that it refuses", strings.Contains(r.Refusing("plant"), "holding 100"), true)
+		check.Equal(t, "that it refuses", strings.Contains(r.Refusing("plant"), "holding 100"), true)
 	}
 	r.wait(time.Minute)
 	r.Tick()
-	equal(t, "what it refuses", r.Refusing("plant"), "")
+	check.Equal(t, "what it refuses", r.Refusing("plant"), "")
 }
 
 // BenchmarkCount is what the metrics add to each decision.

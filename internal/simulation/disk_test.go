@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"reeflexd/internal/check"
 	"reeflexd/store"
 )
 
@@ -65,9 +66,9 @@ func (g *group) Err() error            { return g.err }
 func openDisk(t *testing.T, dir string) (*disk, store.State) {
 	d := &disk{t: t, state: sound, verdict: make(chan error), killed: make(chan struct{}), decisions: map[string]*decision{}}
 	s, state, err := store.Open(dir, store.Options{Failpoint: d.park})
-	must(t, err)
+	check.Must(t, err)
 	head, err := s.Head()
-	must(t, err)
+	check.Must(t, err)
 	d.store, d.read = s, head.Seq
 	return d, state
 }
@@ -142,17 +143,17 @@ func (d *disk) cut() {
 		}
 	}
 	if err := d.store.Close(); !errors.Is(err, errKilled) {
-		must(d.t, err)
+		check.Must(d.t, err)
 	}
 }
 
 // decision looks in the store's file for the record that allows a request.
 func (d *disk) decision(raw []byte) *decision {
 	for stored, err := range d.store.Records(d.read, math.MaxUint64) {
-		must(d.t, err)
+		check.Must(d.t, err)
 		if d.read++; bytes.Contains(stored.Body, []byte(`"decision":"allow"`)) {
 			found := new(decision)
-			must(d.t, json.Unmarshal(stored.Body, found))
+			check.Must(d.t, json.Unmarshal(stored.Body, found))
 			d.decisions[found.Request] = found
 		}
 	}

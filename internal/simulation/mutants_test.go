@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json"
+
+	"reeflexd/internal/check"
 )
 
 // A mutant is a fault in the product. In its text, MUTANT is true while it is the one that is tried.
@@ -98,13 +100,13 @@ func TestEachBrokenPromiseIsCaught(t *testing.T) {
 
 func writeOverlay(t *testing.T) (path string) {
 	root, err := filepath.Abs("../..")
-	must(t, err)
+	check.Must(t, err)
 	sources := map[string]string{}
 	for _, m := range mutants {
 		path := filepath.Join(root, m.file)
 		if sources[path] == "" {
 			text, err := os.ReadFile(path)
-			must(t, err)
+			check.Must(t, err)
 			sources[path] = strings.Replace(string(text), "\nimport (", "\nimport (mutation \"os\"", 1)
 		}
 		if strings.Count(sources[path], m.sound) != 1 {
@@ -116,11 +118,11 @@ func writeOverlay(t *testing.T) (path string) {
 	dir, replace := t.TempDir(), map[string]string{}
 	for path, text := range sources {
 		replace[path] = filepath.Join(dir, fmt.Sprint(len(replace), ".go"))
-		must(t, os.WriteFile(replace[path], []byte(text), 0o600))
+		check.Must(t, os.WriteFile(replace[path], []byte(text), 0o600))
 	}
 	overlay, err := json.Marshal(map[string]map[string]string{"Replace": replace})
-	must(t, err)
+	check.Must(t, err)
 	path = filepath.Join(dir, "overlay.json")
-	must(t, os.WriteFile(path, overlay, 0o600))
+	check.Must(t, os.WriteFile(path, overlay, 0o600))
 	return path
 }

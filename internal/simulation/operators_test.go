@@ -10,6 +10,7 @@ import (
 	"reeflexd/budgets"
 	"reeflexd/decide/holds"
 	"reeflexd/internal/audit"
+	"reeflexd/internal/check"
 	"reeflexd/internal/gate"
 )
 
@@ -153,7 +154,7 @@ func (w *world) reload() {
 	}
 	g, next := w.gate, pick(w, editions)
 	cfg := w.load(next)
-	must(w.t, g.Config().CheckReload(cfg))
+	check.Must(w.t, g.Config().CheckReload(cfg))
 	if w.perform("reloaded", func(_ context.Context, by gate.Act) error {
 		_, err := g.Reload(cfg, by.Person)
 		return err

@@ -132,10 +132,3 @@ func stateDir(t *testing.T) string {
 }
 
 func before(trace []string, at int) string { return strings.Join(trace[max(at-20, 0):at], "\n") }
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

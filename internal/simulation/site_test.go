@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"reeflexd/internal/check"
 )
 
 // The holding registers of each device. The last two are fields of one, whose number is that of pump.
@@ -145,9 +147,9 @@ func writeSite(t *testing.T) (dir string) {
 			text = fmt.Appendf(text, deviceText, name, i+1, e.pack, timeout)
 		}
 		pack := fmt.Appendf(nil, packText, e.pack, e.hottest, maxStep, maxTravel, maxDoses, pointWindow)
-		must(t, os.WriteFile(filepath.Join(dir, e.file), text, 0o600))
-		must(t, os.MkdirAll(filepath.Join(dir, e.pack), 0o700))
-		must(t, os.WriteFile(filepath.Join(dir, e.pack, "pack.toml"), pack, 0o600))
+		check.Must(t, os.WriteFile(filepath.Join(dir, e.file), text, 0o600))
+		check.Must(t, os.MkdirAll(filepath.Join(dir, e.pack), 0o700))
+		check.Must(t, os.WriteFile(filepath.Join(dir, e.pack, "pack.toml"), pack, 0o600))
 	}
 	return dir
 }

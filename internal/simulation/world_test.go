@@ -10,6 +10,7 @@ import (
 
 	"reeflexd/budgets"
 	"reeflexd/decide/holds"
+	"reeflexd/internal/check"
 	"reeflexd/internal/config"
 	"reeflexd/internal/gate"
 	"reeflexd/store"
@@ -76,7 +77,7 @@ func (w *world) run() {
 	w.drain()
 	_, err := w.disk.store.Verify()
 	w.kill()
-	must(w.t, err)
+	check.Must(w.t, err)
 }
 
 func pick[T any](w *world, from []T) T { return from[w.rand.IntN(len(from))] }
@@ -143,7 +144,7 @@ func (w *world) setClock() {
 
 func (w *world) load(e edition) *config.Config {
 	cfg, err := config.Load(filepath.Join(w.site, e.file))
-	must(w.t, err)
+	check.Must(w.t, err)
 	return cfg
 }
 
@@ -158,7 +159,7 @@ func (w *world) start() store.State {
 	}
 	var err error
 	w.gate, err = gate.New(w.load(w.edition), state, w.disk, w.clock)
-	must(w.t, err)
+	check.Must(w.t, err)
 	return state
 }
 
