@@ -39,7 +39,12 @@ type Client struct {
 func Dial(t testing.TB, address string, own *pki.Identity, server *pki.Certificate, security channel.Security) (*Client, error) {
 	socket, err := net.Dial("tcp", address)
 	must(t, err)
-	remote := channel.Remote{URL: "opc.tcp://" + address, Security: security, Certificate: server, MaxMessage: 64 << 20}
+	return Open(t, socket, own, server, security)
+}
+
+// Open is Dial on a connection that the test has made, and may tamper with.
+func Open(t testing.TB, socket net.Conn, own *pki.Identity, server *pki.Certificate, security channel.Security) (*Client, error) {
+	remote := channel.Remote{URL: "opc.tcp://" + socket.RemoteAddr().String(), Security: security, Certificate: server, MaxMessage: 64 << 20}
 	c, err := channel.Open(socket, own, remote)
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package opcuatest
 
 import (
 	"context"
+	"errors"
 	"net"
 	"sync"
 	"testing"
@@ -140,7 +141,9 @@ func (d *Device) serve(socket net.Conn) {
 			return
 		}
 		if response := peer.handle(request.(ua.Request)); response != nil {
-			_ = c.Send(context.Background(), m.RequestID, nil, wire.Encode(response)) // Receive fails next
+			if errors.Is(c.Send(context.Background(), m.RequestID, nil, wire.Encode(response)), channel.ErrTooLarge) {
+				_ = c.Send(context.Background(), m.RequestID, nil, wire.Encode(Fault(ua.StatusBadResponseTooLarge))) // Receive fails next
+			}
 		}
 	}
 }
