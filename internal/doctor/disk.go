@@ -22,6 +22,21 @@ const (
 	usualTimeout = time.Second
 )
 
+// checkStore only opens the store, since verifying it can take minutes and would keep the daemon from starting.
+func (e *exam) checkStore() {
+	reader, err := store.OpenReader(e.stateDir)
+	if err == nil {
+		_, err = reader.Head()
+		reader.Close()
+	}
+	switch {
+	case errors.Is(err, store.ErrDamaged):
+		e.fail(Daemon, "run `reeflexd restore [BACKUP]`, as docs/backup.md shows", "it cannot start: %v", err)
+	case errors.Is(err, store.ErrNewer):
+		e.fail(Daemon, "run the release that wrote it", "it cannot start: %v", err)
+	}
+}
+
 func (e *exam) checkSpace() {
 	dir := nearest(e.stateDir)
 	switch space, err := store.SpaceOf(dir); {

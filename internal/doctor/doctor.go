@@ -140,6 +140,7 @@ func (e *exam) askDaemon(ctx context.Context) {
 	status, err := control.Status.Ask(ctx, e.client, control.None{})
 	if e.absent = errors.Is(err, control.ErrNotRunning); e.absent {
 		e.pass(Daemon, "it is not running, so ports, devices and the broker are tried directly")
+		e.checkStore()
 		return
 	} else if err != nil {
 		e.fail(Daemon, "run doctor as root, the daemon's user or a person of the configuration; restart a daemon that hangs",

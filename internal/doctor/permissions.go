@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"reeflexd/internal/config"
 	"reeflexd/store"
 )
 
@@ -60,19 +61,23 @@ func isSecret(key string) bool {
 
 func (e *exam) checkState(dir fs.FileInfo) {
 	daemon := ownerOf(dir)
-	switch mode := dir.Mode().Perm(); {
+	switch {
 	case !dir.IsDir():
 		e.fail(Permissions, "name a folder as state_dir", "%s is not a folder", e.stateDir)
 		return
-	case mode&anyoneWrites != 0:
-		e.fail(Permissions, "chmod 711 "+e.stateDir, "anyone can replace the store in %s", e.stateDir)
 	case os.Geteuid() != daemon && os.Geteuid() != 0:
 		e.warn(Permissions, "run doctor as root; if the daemon is to run as this user, give it the folder",
 			"%s belongs to %s, so this user sees only part of it", e.stateDir, userName(daemon))
 	case daemon == os.Geteuid() && unix.Access(e.stateDir, unix.W_OK) != nil:
 		e.fail(Permissions, "chmod 711 "+e.stateDir+", and check that it is not mounted read-only", "the daemon cannot write to %s", e.stateDir)
 	}
-	e.checkPrivate(filepath.Join(e.stateDir, store.FileName))
+	e.checkUnchangeable(e.stateDir)
+	for _, name := range []string{store.FileName, store.ArchiveFolder} {
+		e.checkPrivate(filepath.Join(e.stateDir, name))
+	}
+	if key := find(config.PKIDir(e.stateDir), func(info fs.FileInfo) bool { return filepath.Ext(info.Name()) == ".key" && isPublic(info) }); key != "" {
+		e.checkPrivate(key)
+	}
 	if stray := find(e.stateDir, func(info fs.FileInfo) bool { return daemon != 0 && ownerOf(info) != daemon }); stray != "" {
 		e.fail(Permissions, "chown -R "+userName(daemon)+": "+e.stateDir, "%s does not belong to the daemon's user, %s", stray, userName(daemon))
 	}
@@ -80,9 +85,7 @@ func (e *exam) checkState(dir fs.FileInfo) {
 
 // checkInput looks at a file or a folder that says what the daemon lets through, or whom it trusts.
 func (e *exam) checkInput(path string, daemon int) {
-	if open := find(path, func(info fs.FileInfo) bool { return info.Mode()&anyoneWrites != 0 }); open != "" {
-		e.fail(Permissions, "chmod -R o-w "+path, "anyone can change %s", open)
-	}
+	e.checkUnchangeable(path)
 	account, err := user.LookupId(strconv.Itoa(daemon))
 	if err != nil || daemon == 0 {
 		return
@@ -103,9 +106,18 @@ func mayRead(info fs.FileInfo, uid int, groups []string) bool {
 	return info.Mode()&anyoneReads != 0
 }
 
+// checkUnchangeable's remedy spares the socket, to which operators must be able to write.
+func (e *exam) checkUnchangeable(path string) {
+	if open := find(path, func(info fs.FileInfo) bool { return info.Mode()&anyoneWrites != 0 }); open != "" {
+		e.fail(Permissions, "find -H "+path+" -type f,d -exec chmod o-w {} +", "anyone can change %s", open)
+	}
+}
+
+func isPublic(info fs.FileInfo) bool { return info.Mode()&anyoneReads != 0 }
+
 func (e *exam) checkPrivate(path string) {
-	if info, err := os.Stat(path); err == nil && info.Mode()&anyoneReads != 0 {
-		e.fail(Permissions, "chmod o-r "+path, "anyone can read %s", path)
+	if info, err := os.Stat(path); err == nil && isPublic(info) {
+		e.fail(Permissions, "chmod o= "+path, "anyone can read %s", path)
 	}
 }
 

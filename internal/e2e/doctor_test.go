@@ -11,6 +11,7 @@ import (
 	"reeflexd/internal/doctor"
 	"reeflexd/internal/view"
 	"reeflexd/ot/modbus/modbustest"
+	"reeflexd/store"
 )
 
 type examined struct {
@@ -84,6 +85,27 @@ func TestDoctorNamesEachFaultOfABoxInOneRun(t *testing.T) {
 	report.has("failure", "devices", "oven")
 	report.has("failure", "broker", s.hub.URL)
 	report.has("failure", "signatures", "0 of 1")
+}
+
+func TestDoctorFindsWhatIsOpenOrDamagedInTheStateFolder(t *testing.T) {
+	g, _ := startOven(t, "")
+	g.stop()
+	g.put("state/pki/own.key", "")
+	g.put("state/pki/trusted/note", "")
+	g.put("state/archive/note", "")
+	must(t, os.Chmod(g.path("state/archive"), 0o700))
+	g.doctor().has("ok", "permissions", "")
+
+	open := map[string]os.FileMode{store.FileName: 0o644, "archive": 0o755, "pki/own.key": 0o644, "pki/trusted": 0o777}
+	for name, mode := range open {
+		must(t, os.Chmod(g.path("state/"+name), mode))
+	}
+	must(t, os.Truncate(g.path("state/"+store.FileName), 100))
+	report := g.doctor()
+	for name := range open {
+		report.has("failure", "permissions", name)
+	}
+	report.has("failure", "daemon", "is damaged")
 }
 
 func TestDoctorStillAsksTheDaemonWhileTheConfigurationIsBroken(t *testing.T) {
