@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"strings"
 	"syscall"
@@ -43,11 +44,14 @@ func report(level string, err error) {
 
 func hintFor(err error) string {
 	var own interface{ Hint() string }
+	var network *net.OpError
 	switch {
 	case errors.As(err, &own):
 		return own.Hint()
 	case errors.Is(err, control.ErrNotRunning):
 		return "start it with `reeflexd run`, or name its configuration with --config"
+	case errors.Is(err, control.ErrHungUp):
+		return "the command may have been carried out; once the daemon runs, `reeflexd audit tail` shows that"
 	case errors.Is(err, store.ErrInUse):
 		return "another reeflexd has this state_dir; stop it, or give this one its own"
 	case errors.Is(err, store.ErrNewer):
@@ -60,8 +64,10 @@ func hintFor(err error) string {
 		return "`reeflexd restore` makes it safe to start from"
 	case errors.Is(err, syscall.EADDRINUSE):
 		return "another program listens there; stop it, or choose another address"
+	case errors.Is(err, fs.ErrPermission) && errors.As(err, &network) && network.Op == "listen":
+		return "a port below 1024 needs CAP_NET_BIND_SERVICE, which the systemd service has"
 	case errors.Is(err, fs.ErrPermission):
-		return "run it as a user who may; a port below 1024 needs CAP_NET_BIND_SERVICE"
+		return "run it as the owner of that file, or with sudo"
 	}
 	return ""
 }

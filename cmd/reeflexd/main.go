@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -78,11 +79,19 @@ func execute(ctx context.Context) int {
 		}
 		return chosen.code
 	case !started:
-		report("error", &hinted{err, "see `" + cmd.CommandPath() + " --help`"})
+		report("error", &hinted{err, usageOf(cmd)})
 		return 2
 	}
 	report("error", err)
 	return 1
+}
+
+func usageOf(cmd *cobra.Command) string {
+	help := "see `" + cmd.CommandPath() + " --help`"
+	if arguments := strings.TrimPrefix(cmd.Use, cmd.Name()); arguments != "" {
+		return "write `" + cmd.CommandPath() + arguments + "`, or " + help
+	}
+	return help
 }
 
 // group is a command that only holds others, and so refuses a word that is none of them.

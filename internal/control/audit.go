@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"iter"
 	"time"
 
@@ -30,7 +31,9 @@ func (c *Client) OpenAudit(ctx context.Context) (Audit, error) {
 		return remote, err
 	}
 	reader, err := store.OpenReader(c.stateDir)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, &Error{Message: "there is no store in " + c.stateDir, Advice: "the first `reeflexd run` makes it; if one has run, name its configuration with --config"}
+	} else if err != nil {
 		return nil, err
 	}
 	return reader, nil

@@ -19,8 +19,8 @@ import (
 var (
 	// ErrNotRunning is a state folder in which no daemon answers.
 	ErrNotRunning = errors.New("the daemon is not running")
-	// ErrHungUp is a call that got no answer, such as one that met a stop. It may have been carried out.
-	ErrHungUp = errors.New("the daemon hung up without an answer")
+	// ErrHungUp is a call that got no whole answer, such as one that met a stop. It may have been carried out.
+	ErrHungUp = errors.New("the daemon hung up before it had answered")
 )
 
 // Client calls the daemon of one state folder.
@@ -46,7 +46,8 @@ func (c call[In, Out]) Ask(ctx context.Context, client *Client, in In) (out Out,
 		return out, err
 	}
 	defer answer.Close()
-	return out, json.UnmarshalRead(answer, &out)
+	err = json.UnmarshalRead(answer, &out)
+	return out, err
 }
 
 func post[In any](ctx context.Context, client *Client, name string, in In) (io.ReadCloser, error) {
@@ -68,7 +69,18 @@ func post[In any](ctx context.Context, client *Client, name string, in In) (io.R
 		_ = json.UnmarshalRead(response.Body, refusal) // What is no JSON keeps the message above.
 		return nil, refusal
 	}
-	return response.Body, nil
+	return answerBody{response.Body}, nil
+}
+
+// An answerBody tells an answer that broke off from one that is wrong.
+type answerBody struct{ io.ReadCloser }
+
+func (b answerBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) {
+		err = ErrHungUp
+	}
+	return n, err
 }
 
 func (c *Client) unreachable(err error) error {

@@ -12,7 +12,7 @@ import (
 // BrokenAdvice is the hint for store.ErrBroken.
 const BrokenAdvice = "put the archive back from a backup, or stop the daemon and let `reeflexd restore [BACKUP]` mend what it can and record the rest"
 
-// Error is the daemon's refusal of a call.
+// Error is the refusal of a call.
 type Error struct {
 	Message string `json:"error"`
 	Advice  string `json:"hint,omitzero"`

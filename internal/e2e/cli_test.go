@@ -72,6 +72,8 @@ func TestAWrongCommandLineIsToldApartFromAFailure(t *testing.T) {
 	} {
 		contains(t, g.fails(2, args...), "error:", "hint:")
 	}
+	contains(t, g.fails(2, "holds", "show"), "`reeflexd holds show ID`")
+	contains(t, g.fails(1, "audit", "tail"), "there is no store", "hint:")
 }
 
 func TestABadConfigurationOrPackStopsTheStartWithEveryErrorItsPlaceAndAHint(t *testing.T) {
