@@ -21,7 +21,7 @@ import (
 )
 
 // small makes an archive of about 125 of grow's records.
-var small = Policy{ArchiveSize: trimSize}
+var small = Policy{ArchiveSize: leastTrim}
 
 func padded(seq uint64) string { return fmt.Sprintf("record %d %s", seq, strings.Repeat(".", 1000)) }
 
@@ -64,9 +64,12 @@ func growTidily(t testing.TB, s *Store, n int, policy Policy) {
 func shelved(t *testing.T) (dir string, list []archive, at shelf) {
 	dir = t.TempDir()
 	s, _ := open(t, dir, nil)
-	grow(t, s, 100)
-	growTidily(t, s, 600, Policy{ArchiveSize: 200 << 10})
-	at, _, err := s.ends()
+	policy := Policy{ArchiveSize: 200 << 10}
+	growTidily(t, s, 550, policy)
+	grow(t, s, 150)
+	_, err := s.archiveOne(policy.ArchiveSize)
+	must(t, err)
+	at, _, err = s.ends()
 	must(t, errors.Join(err, s.Close()))
 	list, err = listArchives(dir)
 	if must(t, err); len(list) != 3 || at.Anchor.Seq < list[1].last || at.Archived.Seq-at.Anchor.Seq < 10 {
@@ -177,7 +180,7 @@ func TestTheStoreStaysSmallAndItsFreePagesFitOnePageAfterABacklog(t *testing.T) 
 }
 
 func TestAKillAtAnyBoundaryOfArchivingLosesAndDoublesNoRecord(t *testing.T) {
-	dir, policy := t.TempDir(), Policy{ArchiveSize: trimSize, KeepSize: 20_000}
+	dir, policy := t.TempDir(), Policy{ArchiveSize: leastTrim, KeepSize: 20_000}
 	killed := map[Boundary]string{}
 	s, _, err := Open(dir, Options{ArchiveFailpoint: func(b Boundary) error {
 		// The files as they are now are what a kill would leave.
@@ -229,7 +232,7 @@ func TestAnArchiveThatDoesNotReadBackIsWrittenAgainBeforeAnyRecordLeaves(t *test
 }
 
 func TestTheChainReadsWholeWhileItIsArchivedAndDeleted(t *testing.T) {
-	for _, policy := range []Policy{small, {ArchiveSize: trimSize, KeepSize: 20_000}} {
+	for _, policy := range []Policy{small, {ArchiveSize: leastTrim, KeepSize: 20_000}} {
 		s, _ := open(t, t.TempDir(), nil)
 		s.StartArchiving(func() Policy { return policy })
 		for deadline, rounds := time.Now().Add(time.Minute), 0; ; rounds++ {
@@ -299,7 +302,7 @@ func TestARemovedArchiveIsNoDeletionEvenWithTheFloorMoved(t *testing.T) {
 	must(t, errors.Join(err, os.Remove(list[0].path())))
 
 	s, _ := open(t, dir, nil)
-	if err := tidy(s, Policy{ArchiveSize: 1 << 20, KeepSize: 1}); !errors.Is(err, ErrBroken) {
+	if _, err := s.deleteOne(Policy{KeepSize: 1}); !errors.Is(err, ErrBroken) {
 		t.Errorf("deleting past a removed archive gave %v", err)
 	}
 	var read, failures int
@@ -321,13 +324,18 @@ func TestArchivesAgeByTheUptimeAndTheirDeletionIsRecorded(t *testing.T) {
 	dir, list, _ := shelved(t)
 	s, _ := open(t, dir, nil)
 	defer s.Close()
-	policy := Policy{ArchiveSize: 1 << 20, KeepFor: 24 * time.Hour}
+	deleteOld := func() {
+		for range list {
+			_, err := s.deleteOne(Policy{KeepFor: 24 * time.Hour})
+			must(t, err)
+		}
+	}
 	must(t, os.Chtimes(list[0].path(), time.Unix(1, 0), time.Unix(1, 0)))
-	if must(t, tidy(s, policy)); len(whole(t, s.Reader).Absent) > 0 {
+	if deleteOld(); len(whole(t, s.Reader).Absent) > 0 {
 		t.Fatal("a young archive was deleted")
 	}
 	s.uptime = func() time.Duration { return 25 * time.Hour }
-	must(t, tidy(s, policy))
+	deleteOld()
 	absent := whole(t, s.Reader).Absent
 	if left, _ := listArchives(dir); len(left) != 1 || len(absent) != 1 || absent[0].Last.Seq != list[1].last || absent[0].Kind != DeletionKind {
 		t.Errorf("left are %v, and absent %+v", left, absent)

@@ -31,8 +31,8 @@ const (
 )
 
 const (
-	// trimSize is how many bytes of records leave the store in one transaction.
-	trimSize = 128 << 10
+	// Between leastTrim and mostTrim bytes of records leave the store in one transaction.
+	leastTrim, mostTrim = 128 << 10, 2 * logSize
 	// The archiver rests after each breathSize bytes, so that on one core a decision need not wait for it.
 	breathSize, breath = 64 << 10, time.Millisecond
 )
@@ -46,7 +46,7 @@ func (s *Store) reached(b Boundary) error {
 
 // archiveOne archives the oldest records that are in no archive, if there are enough.
 func (s *Store) archiveOne(size uint64) (done bool, err error) {
-	// Between commits, since bbolt shows a commit to readers before it is synced.
+	// Between commits, since bbolt shows a checkpoint to readers before it is synced.
 	s.writing.Lock()
 	at, h, err := s.ends()
 	s.writing.Unlock()
@@ -157,34 +157,36 @@ func (p *pacer) step(r Record) uint64 {
 
 // trimOnce deletes archived records from the store, but only as many bytes as
 // have arrived. Their pages are then soon used again, and the list of free
-// pages, which each commit writes whole, stays within one page.
+// pages, which each transaction writes whole, stays short.
 func (s *Store) trimOnce() (done bool, err error) {
-	at, h, err := s.ends()
-	if err != nil || h.bytes < at.TrimmedBytes+trimSize {
+	err = s.view(func(now moment) error {
+		at, h, err := ends(now)
+		done = h.bytes-now.logged.bytes >= at.TrimmedBytes+leastTrim
+		return err
+	})
+	if err != nil || !done {
 		return false, err
 	}
-	err = s.reshelve(func(w *writer, at *shelf) error {
-		audit, err := w.spill()
-		if err != nil {
-			return err
-		}
-		for enough := at.TrimmedBytes + trimSize; at.TrimmedBytes < enough; {
-			if at.Anchor.Seq == at.Archived.Seq {
-				// The file has grown instead, and bbolt never shrinks it.
-				at.TrimmedBytes = w.head.bytes
-				return nil
-			}
-			key := number(at.Anchor.Seq + 1)
-			record, err := decodeRecord(key, audit.Get(key))
-			if err = errors.Join(err, audit.Delete(key)); err != nil {
-				return err
-			}
-			at.Anchor, at.TrimmedBytes = record.Link, at.TrimmedBytes+record.size()
-		}
-		return nil
-	})
-	if err != nil {
+	// It adds no record, so commits to the log go on beside it.
+	if err := update(s.db, onShelf((*writer).trim)); err != nil {
 		return false, err
 	}
 	return true, s.reached(Trimmed)
+}
+
+func (w *writer) trim(at *shelf) error {
+	for enough := min(w.head.bytes, at.TrimmedBytes+mostTrim); at.TrimmedBytes < enough; {
+		if at.Anchor.Seq == at.Archived.Seq {
+			// The file has grown instead, and bbolt never shrinks it.
+			at.TrimmedBytes = w.head.bytes
+			return nil
+		}
+		key := number(at.Anchor.Seq + 1)
+		record, err := decodeRecord(key, w.audit.Get(key))
+		if err = errors.Join(err, w.audit.Delete(key)); err != nil {
+			return err
+		}
+		at.Anchor, at.TrimmedBytes = record.Link, at.TrimmedBytes+record.size()
+	}
+	return nil
 }

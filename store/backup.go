@@ -38,10 +38,10 @@ func (r *Reader) SendBackup(w io.Writer) error {
 func (r *Reader) sendBackup(out sender) error {
 	var m manifest
 	var at shelf
-	err := r.view(func(tx *bolt.Tx) (err error) {
+	err := r.view(func(now moment) (err error) {
 		var h head
-		if at, h, err = ends(tx); err == nil {
-			m.State, err = readState(tx)
+		if at, h, err = ends(now); err == nil {
+			m.State, err = readState(now)
 		}
 		if err == nil {
 			m.State.Tables[backupTable] = map[string][]byte{"backup": []byte("true")}
@@ -132,7 +132,9 @@ func receiveRecords(db *bolt.DB, in receiver, head Link) error {
 				if err := r.follows(w.head.Link); err != nil {
 					return fmt.Errorf("%w: %w", ErrBroken, err)
 				}
-				w.put(r.Link, append(r.Hash[:], r.Body...))
+				if err := w.put(linked{r.Seq, append(r.Hash[:], r.Body...)}); err != nil {
+					return err
+				}
 			}
 			if f.End && w.head.Link != head {
 				return fmt.Errorf("%w: it ends at record %d, and not at its head", ErrBroken, w.head.Seq)
@@ -155,28 +157,13 @@ func build(dir string, state State, floor, archived Link, fill func(*bolt.DB) er
 	if err = db.Update(initialise); err == nil {
 		err = update(db, func(w *writer) error {
 			w.head.Link = archived
-			return errors.Join(w.state(state), w.meta.Put(shelfKey, shelf{Floor: floor, Anchor: archived, Archived: archived}.encode()))
+			return errors.Join(w.apply(state.delta()), w.meta.Put(shelfKey, shelf{Floor: floor, Anchor: archived, Archived: archived}.encode()))
 		})
 	}
 	if err == nil {
 		err = fill(db)
 	}
 	return errors.Join(err, db.Sync(), db.Close(), syncDir(dir))
-}
-
-func (w *writer) state(state State) (err error) {
-	w.head.uptime = state.Uptime
-	for i := range state.Charges {
-		// Batches of charges are told apart by this count.
-		w.head.commits++
-		err = errors.Join(err, w.charge(state.Charges[i:i+1]))
-	}
-	for table, values := range state.Tables {
-		for key, value := range values {
-			err = errors.Join(err, w.change(Change{table, key, value}))
-		}
-	}
-	return err
 }
 
 // check looks at a state folder as a daemon's start does, and verifies its chain.
@@ -186,7 +173,7 @@ func check(dir string) (state State, proof Proof, err error) {
 		return state, proof, err
 	}
 	if state, err = inspect(filepath.Join(dir, FileName), archived); err != nil {
-		return State{}, proof, err
+		return state, proof, err
 	}
 	r, err := OpenReader(dir)
 	if err != nil {

@@ -46,14 +46,14 @@ func (l Link) next(body []byte) Link {
 	return l
 }
 
-// extend numbers a record, and returns its link and its stored form: hash, then body.
-func (l Link) extend(record []byte) (Link, []byte) {
+// extend numbers a record, and chains it to the link.
+func (l Link) extend(record []byte) linked {
 	stored := make([]byte, sha256.Size, sha256.Size+len(record)+len(`"seq":18446744073709551615,`))
 	stored = strconv.AppendUint(append(stored, `{"seq":`...), l.Seq+1, 10)
 	stored = append(append(stored, ','), record[1:]...)
 	l = l.next(stored[sha256.Size:])
 	copy(stored, l.Hash[:])
-	return l, stored
+	return linked{l.Seq, stored}
 }
 
 // Record is one stored record of the audit.
@@ -63,12 +63,16 @@ type Record struct {
 	Body []byte
 }
 
+const leastStored = sha256.Size + len("{}")
+
 func decodeRecord(key, stored []byte) (Record, error) {
-	if len(key) != 8 || len(stored) < sha256.Size+len("{}") {
+	if len(key) != 8 || len(stored) < leastStored {
 		return Record{}, fmt.Errorf("the record under key %x is cut short", key)
 	}
-	return Record{Link{binary.BigEndian.Uint64(key), Hash(stored)}, bytes.Clone(stored[sha256.Size:])}, nil
+	return linked{binary.BigEndian.Uint64(key), stored}.record(), nil
 }
+
+func (l linked) record() Record { return Record{l.link(), bytes.Clone(l.stored[sha256.Size:])} }
 
 // size is that of the stored form.
 func (r Record) size() uint64 { return uint64(sha256.Size + len(r.Body)) }

@@ -31,8 +31,9 @@ func checksum(bucket, key, value []byte) uint64 {
 // A head is the state of the whole store after a commit.
 type head struct {
 	Link
-	uptime   time.Duration
-	commits  uint64
+	uptime time.Duration
+	// serial tells batches of charges apart.
+	serial   uint64
 	checksum uint64
 	// bytes counts those of all the records that were ever put in.
 	bytes uint64
@@ -40,7 +41,7 @@ type head struct {
 
 func (h head) encode() []byte {
 	b := h.Link.encode()
-	for _, n := range [...]uint64{uint64(h.uptime), h.commits, h.checksum, h.bytes} {
+	for _, n := range [...]uint64{uint64(h.uptime), h.serial, h.checksum, h.bytes} {
 		b = binary.BigEndian.AppendUint64(b, n)
 	}
 	return seal(b)
@@ -53,7 +54,7 @@ func readHead(meta *bolt.Bucket) (h head, err error) {
 	if len(b) == linkSize+4*8+4 {
 		h.Link = decodeLink(b)
 		h.uptime = time.Duration(binary.BigEndian.Uint64(b[linkSize:]))
-		h.commits = binary.BigEndian.Uint64(b[linkSize+8:])
+		h.serial = binary.BigEndian.Uint64(b[linkSize+8:])
 		h.checksum = binary.BigEndian.Uint64(b[linkSize+16:])
 		h.bytes = binary.BigEndian.Uint64(b[linkSize+24:])
 	}
@@ -63,18 +64,58 @@ func readHead(meta *bolt.Bucket) (h head, err error) {
 	return h, nil
 }
 
-// appendCharges writes, for each charge, its client, scope and dimension, each
-// behind its length plus one, or as a 0 if it repeats the charge before; then
-// its amount and its end.
+// noField stands for a field that is absent. Any other starts with its length plus one.
+const noField = 0
+
+func appendField[T ~string | []byte](b []byte, field T) []byte {
+	return append(binary.AppendUvarint(b, uint64(len(field))+1), field...)
+}
+
+// fields reads one value after another. Once it has failed, its results mean nothing.
+type fields struct {
+	rest   []byte
+	failed bool
+}
+
+func (f *fields) take(n uint64) (b []byte) {
+	if f.failed = f.failed || n > uint64(len(f.rest)); !f.failed {
+		b, f.rest = f.rest[:n], f.rest[n:]
+	}
+	return b
+}
+
+func (f *fields) count() uint64 {
+	n, size := binary.Uvarint(f.rest)
+	f.failed = f.failed || size <= 0
+	f.take(uint64(size))
+	return n
+}
+
+func (f *fields) field() []byte {
+	if n := f.count(); n != noField {
+		return f.take(n - 1)
+	}
+	return nil
+}
+
+func (f *fields) number() uint64 {
+	if b := f.take(8); b != nil {
+		return binary.BigEndian.Uint64(b)
+	}
+	return 0
+}
+
+// appendCharges writes, for each charge, its client, scope and dimension, each as
+// a field that is absent if it repeats the charge before; then its amount and its end.
 func appendCharges(b []byte, charges []budgets.Charge) []byte {
 	var previous [3]string
 	for i, c := range charges {
 		names := [3]string{c.Client, c.Scope, string(c.Dimension)}
 		for j, name := range names {
 			if i > 0 && name == previous[j] {
-				b = append(b, 0)
+				b = append(b, noField)
 			} else {
-				b = append(binary.AppendUvarint(b, uint64(len(name))+1), name...)
+				b = appendField(b, name)
 			}
 		}
 		previous = names
@@ -84,29 +125,23 @@ func appendCharges(b []byte, charges []budgets.Charge) []byte {
 	return b
 }
 
-var errCharges = errors.New("a batch of charges cannot be read")
-
 func eachCharge(b []byte, yield func(budgets.Charge)) error {
 	var names [3]string
-	for len(b) > 0 {
+	for in := (fields{rest: b}); len(in.rest) > 0; {
 		for j := range names {
-			length, n := binary.Uvarint(b)
-			if n <= 0 || length > uint64(len(b)-n)+1 {
-				return errCharges
-			}
-			if b = b[n:]; length > 0 {
-				names[j], b = string(b[:length-1]), b[length-1:]
+			if name := in.field(); name != nil {
+				names[j] = string(name)
 			}
 		}
-		if len(b) < 16 {
-			return errCharges
-		}
-		yield(budgets.Charge{
+		c := budgets.Charge{
 			Account: budgets.Account{Client: names[0], Scope: names[1], Dimension: budgets.Dimension(names[2])},
-			Amount:  math.Float64frombits(binary.BigEndian.Uint64(b)),
-			Until:   time.Duration(binary.BigEndian.Uint64(b[8:])),
-		})
-		b = b[16:]
+			Amount:  math.Float64frombits(in.number()),
+			Until:   time.Duration(in.number()),
+		}
+		if in.failed {
+			return errors.New("a batch of charges cannot be read")
+		}
+		yield(c)
 	}
 	return nil
 }

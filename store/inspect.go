@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -10,32 +9,36 @@ import (
 	"runtime/debug"
 
 	bolt "go.etcd.io/bbolt"
-
-	"reeflexd/budgets"
 )
 
 // inspect reads a store's state without changing the file. It checks all that
 // the gate relies on, in a time that does not grow with the audit.
+// If only the log is at fault, it returns bbolt's state with the error.
 func inspect(path string, archived uint64) (state State, err error) {
 	if info, err := os.Stat(path); err == nil && info.Size() == 0 {
 		return state, damaged(path, errors.New("it is empty"))
 	}
-	r, err := openReader(path, true)
+	r, err := openReader(path, bolt.Options{ReadOnly: true, PreLoadFreelist: true})
 	if err != nil {
 		return state, err
 	}
 	defer r.Close()
-	err = r.view(func(tx *bolt.Tx) error {
-		if err := checkFile(path, tx); err != nil {
+	err = r.view(func(at moment) error {
+		if err := checkFile(path, at.Tx); err != nil {
 			return err
 		}
-		if _, h, err := ends(tx); err != nil {
-			return err
-		} else if h.Seq < archived {
+		_, h, endsErr := ends(at)
+		switch {
+		case errors.Is(endsErr, errLog):
+		case endsErr != nil:
+			return endsErr
+		case h.Seq < archived:
 			return fmt.Errorf("it is an old copy: it ends at record %d, and its archives at record %d", h.Seq, archived)
 		}
-		state, err = readState(tx)
-		return err
+		if state, err = readState(at); err != nil {
+			return err
+		}
+		return endsErr
 	})
 	return state, err
 }
@@ -58,20 +61,6 @@ func unlessDamaged(use func() error) (err error) {
 		}
 	}()
 	return use()
-}
-
-func checkFormat(tx *bolt.Tx) error {
-	meta := tx.Bucket(metaBucket)
-	if meta == nil || len(meta.Get(formatKey)) != 8 {
-		return errors.New("it has no format version")
-	}
-	switch format := binary.BigEndian.Uint64(meta.Get(formatKey)); {
-	case format > Format:
-		return fmt.Errorf("%w: its format is %d, and this one reads %d", ErrNewer, format, Format)
-	case format < Format:
-		return fmt.Errorf("it has the unknown format %d", format)
-	}
-	return nil
 }
 
 // checkFile looks for the two kinds of damage that bbolt would pass over: a
@@ -97,40 +86,4 @@ func checkFile(path string, tx *bolt.Tx) error {
 		}
 	}
 	return nil
-}
-
-func readState(tx *bolt.Tx) (State, error) {
-	meta := tx.Bucket(metaBucket)
-	h, err := readHead(meta)
-	if err != nil {
-		return State{}, err
-	}
-	state := State{Uptime: h.uptime, Tables: map[Table]map[string][]byte{}}
-	sum := checksum(metaBucket, recentKey, meta.Get(recentKey))
-	keep := func(c budgets.Charge) {
-		if c.Until > h.uptime {
-			state.Charges = append(state.Charges, c)
-		}
-	}
-	err = tx.Bucket(chargesBucket).ForEach(func(key, value []byte) error {
-		sum += checksum(chargesBucket, key, value)
-		return eachCharge(value, keep)
-	})
-	err = errors.Join(err, eachCharge(meta.Get(recentKey), keep), tx.ForEach(func(name []byte, bucket *bolt.Bucket) error {
-		table, ok := bytes.CutPrefix(name, []byte(tablePrefix))
-		if !ok {
-			return nil
-		}
-		values := map[string][]byte{}
-		state.Tables[Table(table)] = values
-		return bucket.ForEach(func(key, value []byte) error {
-			sum += checksum(name, key, value)
-			values[string(key)] = bytes.Clone(value)
-			return nil
-		})
-	}))
-	if err == nil && sum != h.checksum {
-		err = errors.New("its charges, holds or grants have been altered")
-	}
-	return state, err
 }

@@ -25,7 +25,7 @@ func install(from, dir string) (kept string, err error) {
 	if err = errors.Join(err, makeArchiveFolder(dir)); err != nil {
 		return kept, err
 	}
-	fresh := map[string]bool{FileName: true}
+	fresh := map[string]bool{FileName: true, LogName: true}
 	for _, a := range list {
 		name := filepath.Join(ArchiveFolder, a.name())
 		fresh[name] = true
@@ -42,13 +42,17 @@ func install(from, dir string) (kept string, err error) {
 	if err = errors.Join(err, ownLike(dir, folder), syncDir(folder)); err != nil {
 		return kept, err
 	}
-	return kept, errors.Join(handOver(from, dir, FileName), syncDir(dir))
+	if err := errors.Join(handOver(from, dir, FileName), syncDir(dir)); err != nil {
+		return kept, err
+	}
+	// The new store names no log, and the old one needed it to the last.
+	return kept, os.RemoveAll(filepath.Join(dir, LogName))
 }
 
 // replacedFiles names the files of the state folder that the rebuilt one does not share.
 func replacedFiles(from, dir string) (names []string, err error) {
 	list, err := listArchives(dir)
-	all := []string{FileName}
+	all := []string{FileName, LogName}
 	for _, a := range list {
 		all = append(all, filepath.Join(ArchiveFolder, a.name()))
 	}

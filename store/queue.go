@@ -18,14 +18,9 @@ const (
 	// leastCrowd callers at once are worth waiting for, and no longer than longestGather.
 	leastCrowd    = 4
 	longestGather = 2 * time.Millisecond
-	// closeWait is how long Close waits for a disk that does not answer.
-	closeWait = 10 * time.Second
 )
 
-var (
-	errClosed = errors.New("the store is closed")
-	errStuck  = errors.New("the disk does not answer; the last records were not written")
-)
+var errClosed = errors.New("the store is closed")
 
 // A queue is the group commit: whatever arrives during one commit makes up the next.
 type queue struct {
@@ -148,7 +143,7 @@ func (s *Store) commitLoop() {
 		b, last = s.take()
 		landed := true
 		if len(b.entries) > 0 || b.lost > 0 || s.Health().Err != nil {
-			landed, b.err = s.write(b)
+			landed, b.err = s.commit(b)
 		}
 		s.settle(b, landed)
 		close(b.done)
@@ -218,10 +213,8 @@ func (q *queue) stop() error {
 	q.nudge()
 	q.mu.Unlock()
 	defer q.alarm.Stop()
-	select {
-	case <-q.stopped:
+	return patiently(func() error {
+		<-q.stopped
 		return q.Health().Err
-	case <-time.After(closeWait):
-		return errStuck
-	}
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"path/filepath"
+	"sync/atomic"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -12,33 +13,61 @@ import (
 // chunkSize keeps each read transaction short, since bbolt cannot grow its file while one is open.
 const chunkSize = 256 << 10
 
-// Reader reads the archives and the store as one chain.
+// Reader reads the archives, bbolt's file and the log as one chain.
 type Reader struct {
-	db  *bolt.DB
-	dir string
+	db   *bolt.DB
+	dir  string
+	tail atomic.Pointer[tail]
+	// logErr is why the log's commits are left out.
+	logErr error
+}
+
+// A moment is the store at one time: bbolt's file, and the commits that only the log has.
+type moment struct {
+	*bolt.Tx
+	logged delta
+	logErr error
 }
 
 // OpenReader opens the store in a folder without changing it, while no daemon
 // has it open. It opens a damaged store if it can, so that its records can be saved.
-func OpenReader(dir string) (*Reader, error) { return openReader(filepath.Join(dir, FileName), false) }
+func OpenReader(dir string) (*Reader, error) {
+	return openReader(filepath.Join(dir, FileName), bolt.Options{ReadOnly: true})
+}
 
-func openReader(path string, freelist bool) (*Reader, error) {
-	db, err := openBolt(path, bolt.Options{ReadOnly: true, PreLoadFreelist: freelist})
+func openReader(path string, options bolt.Options) (*Reader, error) {
+	db, err := openBolt(path, options)
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{db, filepath.Dir(path)}
-	if err := r.view(checkFormat); err != nil {
+	r, t := &Reader{db: db, dir: filepath.Dir(path)}, &tail{}
+	r.tail.Store(t)
+	err = r.view(func(at moment) error {
+		t, r.logErr = readTail(r.dir, readMark(at.Tx))
+		return checkFormat(at)
+	})
+	if err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
+	r.tail.Store(t)
 	return r, nil
 }
 
 // Close closes the file.
 func (r *Reader) Close() error { return r.db.Close() }
 
-func (r *Reader) view(look func(*bolt.Tx) error) error {
-	err := unlessDamaged(func() error { return r.db.View(look) })
+func (r *Reader) view(look func(moment) error) error {
+	// The tail is taken first. If bbolt then has another mark, it has all of that tail.
+	t := r.tail.Load()
+	err := unlessDamaged(func() error {
+		return r.db.View(func(tx *bolt.Tx) error {
+			at := moment{Tx: tx, logErr: r.logErr}
+			if readMark(tx) == t.mark {
+				at.logged = t.delta
+			}
+			return look(at)
+		})
+	})
 	switch {
 	case err == nil:
 		return nil
@@ -48,18 +77,14 @@ func (r *Reader) view(look func(*bolt.Tx) error) error {
 	return damaged(r.db.Path(), err)
 }
 
-func (r *Reader) head() (h head, err error) {
-	err = r.view(func(tx *bolt.Tx) error {
-		h, err = readHead(tx.Bucket(metaBucket))
-		return err
-	})
-	return h, err
-}
-
 // Head returns the link of the newest record.
-func (r *Reader) Head() (Link, error) {
-	h, err := r.head()
-	return h.Link, err
+func (r *Reader) Head() (link Link, err error) {
+	err = r.view(func(at moment) error {
+		h, err := readHead(at.Bucket(metaBucket))
+		link = h.plus(at.logged).Link
+		return errors.Join(err, at.logErr)
+	})
+	return link, err
 }
 
 // Records yields the records after one seq, up to and with another, but for
@@ -70,12 +95,12 @@ func (r *Reader) Records(after, last uint64) iter.Seq2[Record, error] {
 		for more := true; more && after < last; {
 			var at shelf
 			var chunk []Record
-			err := r.view(func(tx *bolt.Tx) (err error) {
-				if at, err = readShelf(tx.Bucket(metaBucket)); after < at.Anchor.Seq {
+			err := r.view(func(now moment) (err error) {
+				if at, err = readShelf(now.Bucket(metaBucket)); after < at.Anchor.Seq {
 					return nil
 				}
 				var chunkErr error
-				chunk, chunkErr = readChunk(tx, after, last)
+				chunk, chunkErr = readChunk(now, after, last)
 				if len(chunk) > 0 && chunkErr == nil {
 					return nil // A damaged shelf is told last, so that the records can be saved.
 				}
@@ -129,10 +154,10 @@ func (r *Reader) archived(after, last, anchor uint64, yield func(Record, error) 
 }
 
 // readChunk returns the records that it has read even if a page then fails.
-func readChunk(tx *bolt.Tx, after, last uint64) (chunk []Record, err error) {
+func readChunk(at moment, after, last uint64) (chunk []Record, err error) {
 	err = unlessDamaged(func() error {
 		size := 0
-		for key, stored := range storedAfter(tx, after) {
+		for key, stored := range storedAfter(at, after) {
 			record, err := decodeRecord(key, stored)
 			switch {
 			case err != nil:
@@ -149,14 +174,19 @@ func readChunk(tx *bolt.Tx, after, last uint64) (chunk []Record, err error) {
 	return chunk, err
 }
 
-func storedAfter(tx *bolt.Tx, after uint64) iter.Seq2[[]byte, []byte] {
+func storedAfter(at moment, after uint64) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, stored []byte) bool) {
-		for _, bucket := range recordBuckets {
-			cursor := tx.Bucket(bucket).Cursor()
+		for _, bucket := range recordBuckets(at.Tx) {
+			cursor := bucket.Cursor()
 			for key, stored := cursor.Seek(number(after + 1)); key != nil; key, stored = cursor.Next() {
 				if !yield(key, stored) {
 					return
 				}
+			}
+		}
+		for _, record := range at.logged.records {
+			if record.seq > after && !yield(number(record.seq), record.stored) {
+				return
 			}
 		}
 	}

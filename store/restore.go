@@ -76,11 +76,17 @@ func (r *restorer) survey(backup string) error {
 		return ErrSound
 	case errors.Is(err, ErrNewer), errors.Is(err, fs.ErrPermission):
 		return err
+	case errors.Is(err, errLog):
+		r.state, r.origin = state, "with its own charges, but for those in its log"
 	case state.Tables != nil:
 		r.state, r.origin = state, "with its own charges"
 	}
 	if _, err := r.addSources(r.stateDir); err != nil {
 		return err
+	}
+	// What is intact of a damaged log counts too.
+	if logged, _ := readLog(r.stateDir); len(logged.records) > 0 {
+		r.sources = append(r.sources, logSource(logged.delta))
 	}
 	if backup != "" {
 		return r.addBackup(backup)
@@ -150,8 +156,10 @@ func (r *restorer) rebuild(amend func(State) Entry) (result Restoration, err err
 	result.Summary = fmt.Sprintf("the store was restored %s; any records after %d are lost", r.origin, r.link.Seq)
 	err = build(r.dir, r.state, r.floor, r.link, func(db *bolt.DB) error {
 		return update(db, func(w *writer) error {
+			err := w.notice(RestoreKind, result.Summary, r.absent...)
 			amendment := batch{entries: []queued{{Entry: amend(r.state)}}}
-			return errors.Join(w.notice(RestoreKind, result.Summary, r.absent...), amendment.apply(w))
+			d, amendErr := amendment.delta(w.head.Link)
+			return errors.Join(err, amendErr, w.apply(d))
 		})
 	})
 	if err == nil {

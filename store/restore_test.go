@@ -69,7 +69,7 @@ func TestARestoreKeepsEveryRecordThatIsLeftAndAccountsForTheRest(t *testing.T) {
 	backup := backUp(t, s.Reader)
 	growTidily(t, s, 400, small)
 	at, _, err := s.ends()
-	must(t, errors.Join(err, s.Close()))
+	must(t, errors.Join(err, s.Close(), os.Remove(s.log.path)))
 	list, _ := listArchives(clean)
 	inStore := func(spoil func(*testing.T, string)) func(*testing.T, string) {
 		return func(t *testing.T, dir string) { spoil(t, filepath.Join(dir, FileName)) }
@@ -124,7 +124,7 @@ func TestARestoreKeepsEveryRecordThatIsLeftAndAccountsForTheRest(t *testing.T) {
 			if result.Seq != c.last+2 || missing != c.missing || len(state.Charges) != c.charges {
 				t.Errorf("got %+v, with %d missing and %d charges; want %+v", result, missing, len(state.Charges), c)
 			}
-			growTidily(t, s, 300, Policy{ArchiveSize: trimSize, KeepSize: 1})
+			growTidily(t, s, 300, Policy{ArchiveSize: leastTrim, KeepSize: 1})
 			whole(t, s.Reader)
 		})
 	}

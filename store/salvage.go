@@ -10,11 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
-
-	bolt "go.etcd.io/bbolt"
 )
 
-// A source is an archive or a store, perhaps damaged, that may have records of the chain.
+// A source is an archive, a store or a log, perhaps damaged, that may have records of the chain.
 type source struct {
 	// after is the link before its first record, if that is known.
 	after Link
@@ -40,22 +38,32 @@ func archiveSource(a archive) source {
 	}, &a, time.Duration(l.Uptime)}
 }
 
+func logSource(d delta) source {
+	return source{after: Link{Seq: d.records[0].seq - 1}, last: d.records[len(d.records)-1].seq, read: func(yield func(Record) bool) {
+		for _, logged := range d.records {
+			if !yield(logged.record()) {
+				return
+			}
+		}
+	}}
+}
+
 // maxSkipped is how many records in a row may be unreadable before the rest of a store is given up.
 const maxSkipped = 10_000
 
 // storeSource needs neither the head nor the shelf, and steps over pages that cannot be read.
 func storeSource(r *Reader) source {
 	var at shelf
-	_ = r.view(func(tx *bolt.Tx) (err error) { // Without a shelf, only the first record may be lost.
-		at, err = readShelf(tx.Bucket(metaBucket))
+	_ = r.view(func(now moment) (err error) { // Without a shelf, only the first record may be lost.
+		at, err = readShelf(now.Bucket(metaBucket))
 		return err
 	})
 	return source{after: at.Anchor, last: math.MaxUint64, read: func(yield func(Record) bool) {
 		for after, skipped := at.Anchor.Seq, 0; skipped < maxSkipped; after, skipped = after+1, skipped+1 {
 			for err := error(nil); err == nil; {
 				var chunk []Record
-				err = r.view(func(tx *bolt.Tx) (err error) {
-					chunk, err = readChunk(tx, after, after+math.MaxUint32)
+				err = r.view(func(now moment) (err error) {
+					chunk, err = readChunk(now, after, after+math.MaxUint32)
 					return err
 				})
 				if err == nil && len(chunk) == 0 {

@@ -35,9 +35,9 @@ func readShelf(meta *bolt.Bucket) (s shelf, err error) {
 	return s, nil
 }
 
-// ends returns the shelf and the head, having checked that the newest record is the head.
-func ends(tx *bolt.Tx) (s shelf, h head, err error) {
-	meta := tx.Bucket(metaBucket)
+// ends returns the shelf and the head, having checked that bbolt's newest record is its head.
+func ends(at moment) (s shelf, h head, err error) {
+	meta := at.Bucket(metaBucket)
 	if h, err = readHead(meta); err != nil {
 		return s, h, err
 	}
@@ -45,8 +45,8 @@ func ends(tx *bolt.Tx) (s shelf, h head, err error) {
 		return s, h, err
 	}
 	newest := s.Anchor
-	for _, bucket := range recordBuckets {
-		if key, stored := tx.Bucket(bucket).Cursor().Last(); key != nil {
+	for _, bucket := range recordBuckets(at.Tx) {
+		if key, stored := bucket.Cursor().Last(); key != nil {
 			record, err := decodeRecord(key, stored)
 			if err != nil {
 				return s, h, err
@@ -55,14 +55,14 @@ func ends(tx *bolt.Tx) (s shelf, h head, err error) {
 		}
 	}
 	if newest != h.Link {
-		err = fmt.Errorf("its newest record, %d, is not its head, record %d", newest.Seq, h.Seq)
+		return s, h, fmt.Errorf("its newest record, %d, is not its head, record %d", newest.Seq, h.Seq)
 	}
-	return s, h, err
+	return s, h.plus(at.logged), at.logErr
 }
 
 func (r *Reader) ends() (s shelf, h head, err error) {
-	err = r.view(func(tx *bolt.Tx) error {
-		s, h, err = ends(tx)
+	err = r.view(func(at moment) error {
+		s, h, err = ends(at)
 		return err
 	})
 	return s, h, err

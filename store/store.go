@@ -1,9 +1,13 @@
 // Package store keeps charges, holds and the hash-chained audit in one bbolt
-// file, and older records in archives beside it. It persists, and decides nothing.
+// file, with a write-ahead log before it and archives of older records behind it.
+// It persists, and decides nothing.
 //
-//	meta     format, shelf, head, and the newest charges
+//	Append ──▶ queue ──commit──▶ log ──checkpoint──▶ bbolt ──▶ archives
+//
+// bbolt has these buckets:
+//
+//	meta     format, shelf, head, and the log's mark
 //	audit    seq → hash + record
-//	newest   the same, for the last page of records
 //	charges  end of the last charge + a serial number → a batch of charges
 //	a bucket for each Table
 package store
@@ -21,25 +25,26 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// Format is the version of the layout that this package reads and writes.
-const Format = 1
-
 // FileName is the store's name in the state folder.
 const FileName = "reeflexd.db"
 
 // lockWait covers a daemon that is just exiting. Without it bbolt waits for ever.
 const lockWait = time.Second
 
+// closeWait is how long Close waits for a disk that does not answer.
+const closeWait = 10 * time.Second
+
+var errStuck = errors.New("the disk does not answer; the last records may not be written")
+
 var (
 	metaBucket    = []byte("meta")
 	auditBucket   = []byte("audit")
-	newestBucket  = []byte("newest")
 	chargesBucket = []byte("charges")
 
 	formatKey = []byte("format")
 	shelfKey  = []byte("shelf")
 	headKey   = []byte("head")
-	recentKey = []byte("recent")
+	markKey   = []byte("mark")
 )
 
 // Why a store cannot be opened.
@@ -62,15 +67,19 @@ type Options struct {
 type Store struct {
 	*Reader
 	options Options
-	runway  runway
 	queue
 	upkeep
-	// writing is held for each commit and for the look at what became of it.
+
+	// writing is held for each commit and checkpoint, and guards the rest.
 	writing sync.Mutex
+	log     logWriter
+	// newest is the head with the log's commits.
+	newest head
 }
 
 // Open opens the store in a folder, making it if there is none, and returns
-// what it holds. A store that is newer or damaged is left as it is.
+// what it holds. It writes nothing to a store that is there, so a failing disk
+// does not stop it, and one that is newer or damaged is left as it is.
 func Open(dir string, options Options) (*Store, State, error) {
 	path := filepath.Join(dir, FileName)
 	archived, err := lastArchived(dir)
@@ -78,8 +87,8 @@ func Open(dir string, options Options) (*Store, State, error) {
 		return nil, State{}, err
 	}
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-		if archived > 0 {
-			return nil, State{}, damaged(path, errors.New("it is missing, although it has archives"))
+		if logged, _ := readLog(dir); archived > 0 || len(logged.records) > 0 {
+			return nil, State{}, damaged(path, fmt.Errorf("it is missing, although %s or %s has records of it", ArchiveFolder, LogName))
 		}
 		if err := create(path); err != nil {
 			return nil, State{}, fmt.Errorf("making the store %s: %w", path, err)
@@ -92,13 +101,13 @@ func Open(dir string, options Options) (*Store, State, error) {
 	if state.isBackup() {
 		return nil, State{}, fmt.Errorf("the store %s %w", path, ErrBackup)
 	}
-	db, err := openBolt(path, bolt.Options{})
+	r, err := openReader(path, bolt.Options{})
 	if err != nil {
 		return nil, State{}, err
 	}
-	s := &Store{Reader: &Reader{db, dir}, options: options, upkeep: newUpkeep(state.Uptime)}
-	if s.runway, err = openRunway(dir); err != nil {
-		return nil, State{}, errors.Join(err, db.Close())
+	s := &Store{Reader: r, options: options, upkeep: newUpkeep(state.Uptime), log: logWriter{path: filepath.Join(dir, LogName)}}
+	if _, s.newest, err = r.ends(); err != nil {
+		return nil, State{}, errors.Join(err, r.Close())
 	}
 	s.start()
 	return s, state, nil
@@ -135,8 +144,7 @@ func initialise(tx *bolt.Tx) error {
 	}
 	_, auditErr := tx.CreateBucket(auditBucket)
 	_, chargesErr := tx.CreateBucket(chargesBucket)
-	_, newestErr := tx.CreateBucket(newestBucket)
-	return errors.Join(auditErr, newestErr, chargesErr,
+	return errors.Join(auditErr, chargesErr,
 		meta.Put(formatKey, number(Format)),
 		meta.Put(shelfKey, shelf{}.encode()),
 		meta.Put(headKey, head{}.encode()))
@@ -164,11 +172,26 @@ func damaged(path string, cause error) error {
 	return fmt.Errorf("the store %s %w: %w", path, ErrDamaged, cause)
 }
 
-// Close writes what is queued, and closes the file.
+// Close writes what is queued, and closes the files.
 func (s *Store) Close() error {
 	err := errors.Join(s.stop(), s.stopUpkeep())
+	if err == nil {
+		err = patiently(s.retireLog)
+	}
 	if errors.Is(err, errStuck) {
 		return err
 	}
-	return errors.Join(err, s.runway.file.Close(), s.Reader.Close())
+	return errors.Join(err, s.log.close(), s.Reader.Close())
+}
+
+// patiently gives up on a disk that does not answer.
+func patiently(work func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(closeWait):
+		return errStuck
+	}
 }

@@ -206,12 +206,8 @@ func inBolt(change func(*bolt.Tx) error) func(*testing.T, string) {
 	}
 }
 
-// inAudit changes the bucket of records, with all of them in it.
 func inAudit(change func(*bolt.Bucket) error) func(*testing.T, string) {
-	return inBolt(func(tx *bolt.Tx) error {
-		audit, err := (&writer{tx: tx}).spill()
-		return errors.Join(err, change(audit))
-	})
+	return inBolt(func(tx *bolt.Tx) error { return change(tx.Bucket(auditBucket)) })
 }
 
 func inBytes(change func([]byte) []byte) func(*testing.T, string) {

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -16,7 +15,7 @@ const choreEvery = time.Minute
 type upkeep struct {
 	archiving, trimming, deleting *chore
 	uptime                        func() time.Duration
-	// steps is the head's count of bytes, in units of trimSize, when the chores were last woken.
+	// steps is the head's count of bytes, in units of leastTrim, when the chores were last woken.
 	steps   uint64
 	quit    chan struct{}
 	working *sync.WaitGroup
@@ -79,7 +78,7 @@ func (s *Store) repeat(c *chore, step func() (done bool, err error)) {
 
 // grown is called after each commit of the queue.
 func (u *upkeep) grown(bytes uint64) {
-	if steps := bytes / trimSize; steps != u.steps {
+	if steps := bytes / leastTrim; steps != u.steps {
 		u.steps = steps
 		nudge(u.archiving.wake)
 		nudge(u.trimming.wake)
@@ -102,15 +101,12 @@ func (u *upkeep) stopUpkeep() error {
 	default:
 		close(u.quit)
 	}
-	stopped := make(chan struct{})
-	go func() {
+	err := patiently(func() error {
 		u.working.Wait()
-		close(stopped)
-	}()
-	select {
-	case <-stopped:
 		return nil
-	case <-time.After(closeWait):
-		return errors.Join(errStuck, errors.New("an archive was being written"))
+	})
+	if err != nil {
+		return fmt.Errorf("%w, and an archive was being written", err)
 	}
+	return nil
 }

@@ -45,10 +45,10 @@ type notice struct {
 
 func (w *writer) notice(kind, reason string, absent ...Absence) error {
 	record, err := json.Marshal(notice{time.Now().UTC().Truncate(time.Millisecond), kind, reason, absent}, jsontext.AllowInvalidUTF8(true))
-	if err == nil {
-		w.record(record)
+	if err != nil {
+		return err
 	}
-	return err
+	return w.put(w.head.extend(record))
 }
 
 // witness notes the absences that a record is the first to account for.

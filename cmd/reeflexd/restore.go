@@ -31,7 +31,7 @@ func (c *cli) restoreCommand() *cobra.Command {
 			case errors.Is(err, store.ErrNothing):
 				return &hinted{err, "name a backup: reeflexd restore FOLDER"}
 			case errors.Is(err, store.ErrForeign):
-				return &hinted{err, "check that it is this gateway's; if so, move " + store.FileName + " and " + store.ArchiveFolder + " out of state_dir, and restore again"}
+				return &hinted{err, "check that it is this gateway's; if so, move " + store.FileName + ", " + store.LogName + " and " + store.ArchiveFolder + " out of state_dir, and restore again"}
 			case err != nil:
 				return err
 			}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/csv"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -235,7 +236,7 @@ func TestWithArchivesAndNoStoreTheGatewayStartsOnlyFrozen(t *testing.T) {
 	g.cli("backup", filepath.Join(t.TempDir(), "running"))
 	g.stop()
 	before := g.cli("audit", "export")
-	must(t, os.Remove(g.state(store.FileName)))
+	must(t, errors.Join(os.Remove(g.state(store.FileName)), os.Remove(g.state(store.LogName))))
 	contains(t, g.fails(1, "run"), "it is missing", "reeflexd restore")
 	contains(t, g.cli("restore"), "with no charges", "FROZEN")
 	g.start()

@@ -1,0 +1,213 @@
+package store
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// LogName is the write-ahead log's name in the state folder.
+const LogName = "reeflexd.wal"
+
+// The log lets a commit cost one write and one sync, where bbolt takes several writes and two syncs.
+//
+//	block 0   a frame with no body, which names the log
+//	block 1…  a frame for each commit since bbolt's last, which began this lap
+//	frame     checksum of the rest, mark, block, length of the body, body
+//
+// Each frame starts a block, so a write that a power cut tears holds no part of an earlier commit.
+const (
+	blockSize   = 4 << 10
+	logSize     = 512 << 10
+	frameHeader = 4 + markSize + 4 + 4
+)
+
+// A mark names a log and a lap through it. bbolt has the one whose frames it lacks, or none while the store is closed.
+type mark struct {
+	// log is random, so that neither another store's frame nor a client's text passes for a frame of this one.
+	log [8]byte
+	lap uint64
+}
+
+const markSize = 8 + 8
+
+func (m mark) appendTo(b []byte) []byte {
+	return binary.BigEndian.AppendUint64(append(b, m.log[:]...), m.lap)
+}
+
+func decodeMark(b []byte) (m mark) {
+	if len(b) == markSize {
+		m = mark{[8]byte(b), binary.BigEndian.Uint64(b[8:])}
+	}
+	return m
+}
+
+// A tail is the commits of one lap.
+type tail struct {
+	mark
+	delta
+}
+
+// A logWriter appends frames. Until a lap begins it is full.
+type logWriter struct {
+	path  string
+	file  *os.File
+	free  int
+	frame []byte
+}
+
+// prepare opens the log that a mark names, or makes a new one for no mark, and returns the mark of the next lap.
+func (l *logWriter) prepare(m mark) (_ mark, err error) {
+	if l.free = 0; l.file == nil {
+		if l.file, err = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE, 0o600); err != nil {
+			return m, err
+		}
+	}
+	if m == (mark{}) {
+		rand.Read(m.log[:])
+		err = l.erase(m)
+	}
+	m.lap++
+	return m, err
+}
+
+// erase puts real blocks under the whole log, so that no commit needs space or waits for the file system's own journal.
+func (l *logWriter) erase(m mark) error {
+	// A block at a time, or the page cache would keep the whole as one piece, to be written whole.
+	block := sealFrame(make([]byte, frameHeader), m, 0)
+	for at := int64(0); at < logSize; at += blockSize {
+		if _, err := l.file.WriteAt(block, at); err != nil {
+			return err
+		}
+		clear(block)
+	}
+	return errors.Join(l.file.Truncate(logSize), l.file.Sync(), syncDir(filepath.Dir(l.path)))
+}
+
+func (l *logWriter) beginLap() { l.free = logSize - blockSize }
+
+var errLogFull = errors.New("the log is full")
+
+// append makes a delta durable. After a failure, the next frame takes its place.
+func (l *logWriter) append(m mark, d delta) error {
+	if d.bytes >= uint64(l.free) {
+		return errLogFull
+	}
+	at := logSize - l.free
+	frame := sealFrame(d.appendTo(append(l.frame[:0], make([]byte, frameHeader)...)), m, at)
+	if len(frame) > l.free {
+		return errLogFull
+	}
+	l.frame = frame
+	if _, err := l.file.WriteAt(frame, int64(at)); err != nil {
+		return err
+	}
+	if err := syncData(l.file); err != nil {
+		return &os.PathError{Op: "sync", Path: l.path, Err: err}
+	}
+	l.free -= len(frame)
+	return nil
+}
+
+func (l *logWriter) close() error {
+	if l.file == nil {
+		return nil
+	}
+	return l.file.Close()
+}
+
+func wholeBlocks(size int) int { return (size + blockSize - 1) / blockSize * blockSize }
+
+// sealFrame fills in the header, for which the frame has room, and pads it to whole blocks.
+func sealFrame(frame []byte, m mark, at int) []byte {
+	header := binary.BigEndian.AppendUint32(m.appendTo(frame[4:4]), uint32(at/blockSize))
+	binary.BigEndian.AppendUint32(header, uint32(len(frame)-frameHeader))
+	binary.BigEndian.PutUint32(frame, crc32.Checksum(frame[4:], castagnoli))
+	return append(frame, make([]byte, wholeBlocks(len(frame))-len(frame))...)
+}
+
+// frameAt returns the frame that starts at some place of a whole log, if an intact one does.
+func frameAt(log []byte, at int) (m mark, body []byte, ok bool) {
+	frame := log[at:]
+	block, length := binary.BigEndian.Uint32(frame[4+markSize:]), binary.BigEndian.Uint32(frame[4+markSize+4:])
+	if block != uint32(at/blockSize) || length > uint32(len(frame)-frameHeader) {
+		return m, nil, false
+	}
+	frame = frame[:frameHeader+length]
+	return decodeMark(frame[4:][:markSize]), frame[frameHeader:], crc32.Checksum(frame[4:], castagnoli) == binary.BigEndian.Uint32(frame)
+}
+
+// errLog is any damage to the log. It leaves bbolt's part of the store as it was.
+var errLog = errors.New("its log " + LogName)
+
+// readLog returns the newest lap of the log in a folder. Of a damaged one it returns what is intact.
+func readLog(dir string) (tail, error) {
+	var log bytes.Buffer
+	file, err := os.Open(filepath.Join(dir, LogName))
+	if err == nil {
+		defer file.Close()
+		_, err = log.ReadFrom(io.LimitReader(file, logSize+1))
+	}
+	if err != nil {
+		return tail{}, fmt.Errorf("%w cannot be read: %w", errLog, err)
+	}
+	return decodeLog(log.Bytes())
+}
+
+// decodeLog takes a last frame that is not intact for a write that never ended, and so was never acted on.
+func decodeLog(log []byte) (t tail, err error) {
+	if len(log) != logSize {
+		return t, fmt.Errorf("%w does not have the %d bytes that it should have", errLog, logSize)
+	}
+	name, _, ok := frameAt(log, 0)
+	if !ok {
+		return t, fmt.Errorf("%w has a spoiled first block", errLog)
+	}
+	t.mark = name
+	for at, next := blockSize, blockSize; at < logSize; at += blockSize {
+		m, body, ok := frameAt(log, at)
+		if !ok || m.log != name.log || m.lap < t.lap {
+			continue
+		}
+		if m.lap > t.lap {
+			t, next, err = tail{mark: m}, blockSize, nil
+		}
+		if d, unread := decodeDelta(body); unread == nil {
+			t.delta = t.plus(d)
+		} else {
+			err = fmt.Errorf("%w, in block %d: %w", errLog, at/blockSize, unread)
+		}
+		if at != next {
+			err = fmt.Errorf("%w has lost the commit in block %d", errLog, next/blockSize)
+		}
+		next = at + wholeBlocks(frameHeader+len(body))
+	}
+	return t, err
+}
+
+// readTail returns the commits that bbolt lacks, if it has a mark.
+func readTail(dir string, m mark) (*tail, error) {
+	if m == (mark{}) {
+		return &tail{}, nil
+	}
+	t, err := readLog(dir)
+	switch {
+	case t.mark == (mark{}):
+	case t.log != m.log:
+		err = fmt.Errorf("%w is that of another store, or of another run", errLog)
+	case t.lap > m.lap:
+		err = fmt.Errorf("%w is newer, so it is an old copy", errLog)
+	case t.lap < m.lap:
+		return &tail{mark: m}, nil
+	}
+	if err != nil {
+		return &tail{mark: m}, err
+	}
+	return &t, nil
+}
