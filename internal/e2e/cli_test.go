@@ -100,7 +100,10 @@ func TestADamagedStoreStopsTheStartAndTheDocumentedWayOnWorks(t *testing.T) {
 	contains(t, g.fails(1, "run"), "is damaged", "left as it is")
 	contains(t, g.cli("audit", "export"), `"point":"oven.temp_sp"`)
 	must(t, os.Rename(path, filepath.Join(g.dir, "kept.db")))
+	contains(t, g.fails(1, "run"), "it is missing")
+	g.cli("restore")
 	g.start()
+	g.cli("unfreeze")
 	g.oven().expect(passed, tempSP, 310)
 }
 
