@@ -2,7 +2,6 @@ package gate
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"reeflexd/budgets"
@@ -73,7 +72,7 @@ func (p *passage) decide(readErr error) decided {
 // giveUp ends a request that could not be priced.
 func (p *passage) giveUp(err error, now holds.Instant) *ot.Result {
 	rule, answer := RuleRateLimit, ot.TooMany
-	why := fmt.Errorf("%s writes more than %s times a second", p.client.Name, audit.Amount(p.client.WritesPerSecond))
+	why := tooFast(p.client)
 	next := "slow the client down, or raise its writes_per_second"
 	if o, ok := errors.AsType[objection](err); ok && !p.tooFast {
 		rule, answer, why, next = o.rule, ot.NotAllowed, o, nextAfter[o.rule]
@@ -128,7 +127,7 @@ func (p *passage) observe(now holds.Instant) decided {
 func (p *passage) refuse(now holds.Instant) decided {
 	g := p.gate
 	p.count("")
-	if p.verdict.Decision == decide.RequireApproval && p.fate == holds.Ask && !p.overtaken() {
+	if p.raises() && !p.overtaken(&p.question) {
 		return p.raise(now)
 	}
 	record := p.explained(now)
@@ -138,18 +137,10 @@ func (p *passage) refuse(now holds.Instant) decided {
 }
 
 func (p *passage) raise(now holds.Instant) decided {
-	g := p.gate
 	p.hold = &Hold{ID: newID()}
 	record := p.explained(now)
-	g.book.Raise(p.hold.ID, p.question, Detail{
-		DecisionID: record.DecisionID, Rule: record.Rule, Why: p.whyHeld(),
-		Device: p.device.Name, Mapping: p.device.Pack.Digest, Base: p.device.Pack.Base, Writes: record.Writes,
-		Request: p.functionRequest(), Stated: p.stated(), Offer: p.offer(p.client, p.session),
-	}, now, p.config.HoldTTL)
-	entry := g.newEntry(now)
-	entry.add(record)
-	g.watchRepeats(p.repeatKey(""), record, now)
-	return decided{refusal: p.refusal(record), commit: g.write(entry, store.Soon)}
+	detail := Detail{Base: p.device.Pack.Base, Request: p.functionRequest(), Offer: p.offer(p.client, p.session)}
+	return decided{commit: p.gate.raise(&p.price, record, detail, p.repeatKey(""), now), refusal: p.refusal(record)}
 }
 
 func (p *plan) stoppedAfresh() (refs []string) {
@@ -205,15 +196,16 @@ func (g *Gate) settleUnsent(d decided, why error) {
 		g.tally.Deliveries[Delivery{d.record.Device, ot.NotSent}]++
 		return
 	}
-	now := g.clock()
-	g.undo(d.charges, d.approval, now)
-	g.count(d.record.Client, d.record.Device, deny(RuleCannotRecord), false)
-	record := *d.record
-	record.Decision, record.Rule = new(decide.Deny), RuleCannotRecord
-	record.Reason, record.Next = cannotRecord(summary(record.Writes), failure)
-	entry := g.newEntry(now)
-	entry.add(&record)
-	g.write(entry, store.Soon)
+	g.undo(d.charges, d.approval, g.clock())
+	g.retract(*d.record, RuleCannotRecord, summary(d.record.Writes), failure)
+}
+
+// retract follows an allow that its client never heard with a denial under the same id.
+func (g *Gate) retract(record audit.Record, rule decide.Rule, what string, trouble error) {
+	g.count(record.Client, record.Device, deny(rule), false)
+	record.Decision, record.Rule = new(decide.Deny), rule
+	record.Reason, record.Next = cannotRecord(what, trouble)
+	g.writeRecord(&record, store.Soon, g.clock())
 }
 
 // undo takes back a charge that the disk refused. The approval lapses: a stop may have passed it by meanwhile.

@@ -87,12 +87,8 @@ func (g *Gate) Decide(from ot.Client, s *decide.Submission) (Ruling, error) {
 	}
 	// A client that has left changes nothing: its charge stands, as it may have heard the answer.
 	err := await(context.Background(), d.commit, adapterPatience)
-	switch {
-	case d.entry == nil:
-	case err == nil:
-		g.settleAllowed(d, nil)
-	default:
-		p.abandon(d, err)
+	if ruling.Decision == decide.Allow {
+		g.settleAllowed(d, err)
 	}
 	if err != nil {
 		reason, _ := cannotRecord(p.what, err)
@@ -113,17 +109,14 @@ func (p *petition) decide() (Ruling, decided) {
 	}
 	now := g.clock()
 	p.judge(now)
-	raises := p.verdict.Decision == decide.RequireApproval && p.fate == holds.Ask
-	if p.verdict.Decision == decide.Allow || raises {
-		if p.trouble = g.diskTrouble(adapterPatience); p.trouble != nil {
-			p.verdict, raises = deny(RuleInternalError), false
-		}
+	if g.consultDisk(&p.price, adapterPatience); p.trouble != nil {
+		p.verdict = deny(RuleInternalError)
 	}
 	var d decided
 	switch {
 	case p.verdict.Decision == decide.Allow:
 		d = p.allow(now)
-	case raises:
+	case p.raises():
 		d = p.raise(now)
 	default:
 		d = p.refuse(now)
@@ -153,17 +146,13 @@ func (p *petition) allow(now holds.Instant) decided {
 }
 
 func (p *petition) raise(now holds.Instant) decided {
-	g := p.gate
-	p.hold = &Hold{ID: newID()}
-	record, entry := p.record(now), g.newEntry(now)
-	p.question.Exceeds = p.exceeds
-	p.hold = g.book.Raise(p.hold.ID, p.question, Detail{
-		DecisionID: record.DecisionID, Rule: record.Rule, Why: p.whyHeld(), Offer: p.offer(p.client, p.Agent.SessionID),
+	p.hold, p.question.Exceeds = &Hold{ID: newID()}, p.exceeds
+	record := p.record(now)
+	detail := Detail{
 		Asked: &Asked{What: p.what, Envelope: audit.Encode(p.Raw), Binding: p.binding(), Agent: p.Agent},
-	}, now, p.config.HoldTTL)
-	entry.add(record)
-	g.watchRepeats(p.repeatKey(), record, now)
-	return decided{record: record, commit: g.write(entry, store.Soon)}
+		Offer: p.offer(p.client, p.Agent.SessionID),
+	}
+	return decided{record: record, commit: p.gate.raise(&p.price, record, detail, p.repeatKey(), now)}
 }
 
 // refuse answers a repeat with the id of the record that counts it.
@@ -205,39 +194,23 @@ func (p *petition) record(now holds.Instant) *audit.Record {
 	return r
 }
 
-// abandon settles an allow that its client will not hear, once its commit is over.
-func (p *petition) abandon(d decided, why error) {
-	select {
-	case <-d.commit.Done():
-		p.gate.settleAllowed(d, why)
-	default:
-		go func() {
-			<-d.commit.Done()
-			p.gate.settleAllowed(d, why)
-		}()
-	}
-}
-
-// settleAllowed ends an allow whose commit is over. If the client was told of a
-// fault instead, a second record under the same id says so.
+// settleAllowed ends an allow once its commit is over. Its client was told of a fault instead, if there is one.
 func (g *Gate) settleAllowed(d decided, fault error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if d.commit.Err() == nil {
-		g.publish(d.entry)
-	} else {
-		g.undo(d.charges, d.approval, g.clock())
-	}
 	if fault == nil {
+		g.publish(d.entry)
 		g.count(d.record.Client, "", allow(d.record.Rule), false)
 		return
 	}
-	g.count(d.record.Client, "", deny(RuleInternalError), false)
-	record, entry := *d.record, g.newEntry(g.clock())
-	record.Decision, record.Rule = new(decide.Deny), RuleInternalError
-	record.Reason, record.Next = cannotRecord(record.Reason, fault)
-	entry.add(&record)
-	g.write(entry, store.Soon)
+	g.whenOver(d.commit, func() {
+		if d.commit.Err() == nil {
+			g.publish(d.entry)
+		} else {
+			g.undo(d.charges, d.approval, g.clock())
+		}
+		g.retract(*d.record, RuleInternalError, d.record.Reason, fault)
+	})
 }
 
 // Fault is the ruling of a door that has failed by itself.

@@ -3,7 +3,6 @@ package gate
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"reeflexd/internal/audit"
@@ -67,15 +66,6 @@ func (hs handovers) save(e *entry, cfg *config.Config, by string) (records []*au
 		}
 	}
 	return records
-}
-
-// forbidden reports whether a hold's client may no longer write one of its points.
-func forbidden(cfg *config.Config, h *Hold) bool {
-	client := cfg.Clients[h.Client]
-	return client != nil && slices.ContainsFunc(h.Points, func(ref string) bool {
-		device, point, err := findPoint(cfg, ref)
-		return err == nil && !client.Write.Has(device.Name, point.Parameter)
-	})
 }
 
 // maxChanges bounds the lines of a diff in one record.

@@ -14,6 +14,7 @@ import (
 	"reeflexd/decide/holds"
 	"reeflexd/internal/audit"
 	"reeflexd/ot"
+	"reeflexd/store"
 )
 
 // Hold is an action that waits for an operator, and what became of it.
@@ -108,6 +109,22 @@ func (g *Gate) consider(p *price, now holds.Instant) {
 	case holds.Overflow:
 		p.verdict = deny(RuleTooManyHolds)
 	}
+}
+
+// raises reports whether the verdict needs a new hold.
+func (p *price) raises() bool {
+	return p.verdict.Decision == decide.RequireApproval && p.fate == holds.Ask
+}
+
+// raise opens the hold that a decision's record names, and puts both on their way
+// to the disk. Its caller's detail has only what the record does not.
+func (g *Gate) raise(p *price, record *audit.Record, detail Detail, key repeatKey, now holds.Instant) store.Commit {
+	detail.DecisionID, detail.Rule, detail.Why = record.DecisionID, record.Rule, p.whyHeld()
+	detail.Device, detail.Mapping, detail.Writes = record.Device, record.Mapping, record.Writes
+	detail.Recipe, detail.Stated = record.Recipe, record.Stated
+	p.hold = g.book.Raise(record.HoldID, p.question, detail, now, g.Config().HoldTTL)
+	g.watchRepeats(key, record, now)
+	return g.writeRecord(record, store.Soon, now)
 }
 
 func (g *Gate) ageHolds(now holds.Instant) {

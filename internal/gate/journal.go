@@ -63,6 +63,12 @@ func (g *Gate) write(e *entry, urgency store.Urgency) store.Commit {
 	return g.journal.Append(e.Entry, urgency)
 }
 
+func (g *Gate) writeRecord(record *audit.Record, urgency store.Urgency, now holds.Instant) store.Commit {
+	e := g.newEntry(now)
+	e.add(record)
+	return g.write(e, urgency)
+}
+
 func (g *Gate) addHolds(e *entry) {
 	changes := g.book.TakeChanges()
 	for i := range changes.Moved {
@@ -133,6 +139,21 @@ func (g *Gate) act(ctx context.Context, change func(*entry) error) error {
 		return fmt.Errorf("%w: %w", ErrNotSaved, saveErr)
 	}
 	return err
+}
+
+// whenOver settles a commit that was given up on, without waiting for it. The mutex is held, also for settle.
+func (g *Gate) whenOver(commit store.Commit, settle func()) {
+	select {
+	case <-commit.Done():
+		settle()
+	default:
+		go func() {
+			<-commit.Done()
+			g.mu.Lock()
+			defer g.mu.Unlock()
+			settle()
+		}()
+	}
 }
 
 var errSlowDisk = errors.New("the disk did not take the record in time")

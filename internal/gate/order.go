@@ -182,10 +182,3 @@ func (o *order) hash(h *maphash.Hash) {
 		h.WriteString(s.value.String())
 	}
 }
-
-func (p *plan) stated() string {
-	if p.order == nil {
-		return ""
-	}
-	return p.order.Stated
-}

@@ -176,17 +176,7 @@ func (p *passage) abandon(d decided, err error) ot.Result {
 		result.Answer, err = p.failure(err)
 		result.Rule, result.Reason = string(RuleCancelled), err.Error()
 	}
-	select {
-	case <-d.commit.Done():
-		g.settleUnsent(d, err)
-	default:
-		go func() {
-			<-d.commit.Done()
-			g.mu.Lock()
-			defer g.mu.Unlock()
-			g.settleUnsent(d, err)
-		}()
-	}
+	g.whenOver(d.commit, func() { g.settleUnsent(d, err) })
 	return result
 }
 

@@ -162,8 +162,7 @@ var telling = map[decide.Rule]int{
 
 // consultDisk refuses at once what could not be recorded, so that nothing queues behind a failing disk.
 func (g *Gate) consultDisk(p *price, patience time.Duration) {
-	raises := p.verdict.Decision == decide.RequireApproval && p.fate == holds.Ask
-	if p.verdict.Decision == decide.Allow || raises {
+	if p.verdict.Decision == decide.Allow || p.raises() {
 		if p.trouble = g.diskTrouble(patience); p.trouble != nil {
 			p.verdict = deny(RuleCannotRecord)
 		}

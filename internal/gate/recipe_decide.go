@@ -26,19 +26,21 @@ func (q *quote) decide(err error, repairs ot.Repairs) (Receipt, store.Commit) {
 		q.giveUp(err)
 	} else if q.price(now); q.idlesTooOften(now) {
 		q.giveUp(objection{errors.New("it would change nothing, and is called too often to record each run"), RuleRateLimit})
+	} else if q.total.raises() && q.overtaken(&q.total.question) {
+		q.giveUp(objection{errors.New("its caller's rights changed at that moment"), RuleCancelled})
 	}
-	raises := q.total.verdict.Decision == decide.RequireApproval && q.total.fate == holds.Ask
-	if raises {
+	if q.total.raises() {
 		q.total.hold = &Hold{ID: newID()}
 	}
 	g.count(q.client.Name, q.device.Name, q.total.verdict, false)
-	record, e := q.record(now, repairs), g.newEntry(now)
+	record := q.record(now, repairs)
 	receipt := Receipt{
 		Decision: *record.Decision, Rule: record.Rule, Reason: record.Reason, Next: record.Next,
 		DecisionID: record.DecisionID, HoldID: q.total.holdToFollow(), Writes: q.writes, Repairs: repairs,
 	}
 	if receipt.Decision == decide.Allow {
 		// A charged step waits for its own commit, which comes after this one.
+		e := g.newEntry(now)
 		e.add(record)
 		g.startRun(e, q.run, q.total.hold)
 		g.write(e, store.Soon)
@@ -46,18 +48,11 @@ func (q *quote) decide(err error, repairs ot.Repairs) (Receipt, store.Commit) {
 	}
 	g.release(q.run)
 	key := repeatKey{client: q.client.Name, device: q.device.Name, rule: record.Rule, content: hashOf(q.run.call().String(), record.HoldID+record.Stated+q.reason)}
-	if !raises {
-		receipt.DecisionID = g.recordOnce(key, refused, now, func() *audit.Record { return record })
-		return receipt, nil
+	if q.total.raises() {
+		return receipt, g.raise(&q.total, record, Detail{Base: q.device.Pack.Base, Offer: q.total.offer(q.client, q.session)}, key, now)
 	}
-	g.book.Raise(record.HoldID, q.total.question, Detail{
-		DecisionID: record.DecisionID, Rule: record.Rule, Why: q.total.whyHeld(), Recipe: record.Recipe, Stated: record.Stated,
-		Device: q.device.Name, Mapping: q.device.Pack.Digest, Base: q.device.Pack.Base, Writes: q.writes,
-		Offer: q.total.offer(q.client, q.session),
-	}, now, q.config.HoldTTL)
-	e.add(record)
-	g.watchRepeats(key, record, now)
-	return receipt, g.write(e, store.Soon)
+	receipt.DecisionID = g.recordOnce(key, refused, now, func() *audit.Record { return record })
+	return receipt, nil
 }
 
 // idlesTooOften takes a run that neither changes nor stops anything from its

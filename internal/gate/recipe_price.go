@@ -94,7 +94,7 @@ func (q *quote) enter() error {
 		p.forgetOwnStops()
 	}
 	if !g.senderOf(q.client.Name).admit(false, q.client.WritesPerSecond, g.clock()) {
-		return objection{fmt.Errorf("%s writes more than %s times a second", q.client.Name, audit.Amount(q.client.WritesPerSecond)), RuleRateLimit}
+		return objection{tooFast(q.client), RuleRateLimit}
 	}
 	g.devices[q.device.Name].join(q.passage)
 	return nil

@@ -68,3 +68,17 @@ func TestAStopBehindARecipesStartEndsTheRecipeThoughItEnteredAsARepeat(t *testin
 	run := r.cook("bulk", "launch", "", 0, at(1, func() { check.Equal(t, "the stop's exception", <-stopped, 0) }))
 	expectRun(t, run, decide.DefaultAllow, "ran failed")
 }
+
+func TestARecipeThatAReloadOvertakesRaisesNoHoldForRightsThatAreGone(t *testing.T) {
+	r := recipeRig(t)
+	stalled, resume := r.stallReads()
+	ended := make(chan Run)
+	go func() { ended <- r.cook("tuner", "cycle", "speed", 50, nil) }()
+	<-stalled
+	r.edit("reeflexd.toml", `write = ["plant.*"]`, `write = ["plant.fan"]`)
+	reloaded := r.swap()
+	resume()
+	expectRun(t, <-ended, RuleCancelled, "")
+	check.Must(t, <-reloaded)
+	check.Equal(t, "the holds", len(r.Holds()), 0)
+}

@@ -122,9 +122,7 @@ func (g *Gate) recordUncharged(p *passage, outcome ot.Outcome, why string) {
 		return decision
 	})
 	if decision != nil {
-		e := g.newEntry(now)
-		e.add(outcomeRecord(decision.DecisionID, sending{p.client.Name, p.device.Name}, outcome, why))
-		g.write(e, store.Later)
+		g.writeRecord(outcomeRecord(decision.DecisionID, sending{p.client.Name, p.device.Name}, outcome, why), store.Later, now)
 	}
 }
 

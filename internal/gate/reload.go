@@ -38,7 +38,7 @@ func (g *Gate) Reload(next *config.Config, by string) (records []*audit.Record, 
 		}
 		e.add(record)
 		records = changes.save(e, next, by)
-		g.book.EndAll(holds.Remapped, func(h *Hold) bool { return outdated(next, h) || forbidden(next, h) })
+		g.book.EndAll(holds.Remapped, func(h *Hold) bool { return outdated(next, h) })
 		g.followDisabled(e)
 		g.stopRuns(errRunRemapped, func(r *run) bool { return r.remapped(next) })
 		return nil
@@ -102,14 +102,24 @@ func union(a, b []spot) []spot {
 	return slices.Compact(both)
 }
 
+// outdated reports whether no request could match a hold any more, or its client may no longer write one of its points.
+func outdated(cfg *config.Config, h *Hold) bool {
+	client, d := cfg.Clients[h.Client], cfg.Devices[h.Detail.Device]
+	remapped := h.Detail.Device != "" && (d == nil || !d.Protected() || d.Pack.Digest != h.Detail.Mapping || d.Pack.Base != h.Detail.Base)
+	return client == nil || remapped || slices.ContainsFunc(h.Points, func(ref string) bool {
+		device, point, err := findPoint(cfg, ref)
+		return err == nil && !client.Write.Has(device.Name, point.Parameter)
+	})
+}
+
 // overtaken reports whether a reload, since the request entered, would have ended its hold.
-func (p *passage) overtaken() bool {
+func (p *passage) overtaken(q *holds.Question) bool {
 	cfg := p.gate.Config()
 	if cfg == p.config {
 		return false
 	}
-	h := &Hold{Question: p.question, Detail: Detail{Device: p.device.Name, Mapping: p.device.Pack.Digest, Base: p.device.Pack.Base}}
-	return outdated(cfg, h) || forbidden(cfg, h)
+	h := &Hold{Question: *q, Detail: Detail{Device: p.device.Name, Mapping: p.device.Pack.Digest, Base: p.device.Pack.Base}}
+	return outdated(cfg, h)
 }
 
 // maxProblem bounds the characters that a record keeps of why a reload was refused.
@@ -123,9 +133,7 @@ func (g *Gate) ReloadRefused(by string, why error) string {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	e := g.newEntry(g.clock())
-	e.add(&audit.Record{Kind: audit.ReloadRefused, By: by, Reason: string(problem)})
-	g.write(e, store.Soon)
+	g.writeRecord(&audit.Record{Kind: audit.ReloadRefused, By: by, Reason: string(problem)}, store.Soon, g.clock())
 	return string(problem)
 }
 

@@ -98,14 +98,12 @@ func (g *Gate) recordOnce(key repeatKey, class class, now holds.Instant, build f
 		g.repeats[key].count++
 		return ""
 	}
-	record, e := build(), g.newEntry(now)
-	e.add(record)
-	g.watchRepeats(key, record, now)
+	record, urgency := build(), store.Later
 	if class == refused {
-		g.write(e, store.Soon)
-	} else {
-		g.write(e, store.Later)
+		urgency = store.Soon
 	}
+	g.watchRepeats(key, record, now)
+	g.writeRecord(record, urgency, now)
 	return record.DecisionID
 }
 

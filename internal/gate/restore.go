@@ -11,7 +11,6 @@ import (
 
 	"reeflexd/decide/holds"
 	"reeflexd/internal/audit"
-	"reeflexd/internal/config"
 	"reeflexd/ot"
 	"reeflexd/store"
 )
@@ -55,7 +54,7 @@ func (g *Gate) restore(state store.State, shelf Shelf) error {
 	g.followDisabled(e)
 	g.book.Age(e.now)
 	g.book.EndAll(holds.Restarted, func(h *Hold) bool { return h.Status == holds.Approved })
-	g.book.EndAll(holds.Remapped, func(h *Hold) bool { return outdated(cfg, h) || forbidden(cfg, h) })
+	g.book.EndAll(holds.Remapped, func(h *Hold) bool { return outdated(cfg, h) })
 	g.write(e, store.Soon)
 	return nil
 }
@@ -70,15 +69,6 @@ func load[V any](state store.State, table store.Table) (map[string]V, error) {
 		values[key] = value
 	}
 	return values, nil
-}
-
-// outdated reports whether no request could match a hold any more.
-func outdated(cfg *config.Config, h *Hold) bool {
-	if cfg.Clients[h.Client] == nil {
-		return true
-	}
-	d := cfg.Devices[h.Detail.Device]
-	return h.Detail.Device != "" && (d == nil || !d.Protected() || d.Pack.Digest != h.Detail.Mapping || d.Pack.Base != h.Detail.Base)
 }
 
 // Stop records the counts that are still open, and the uptime. Call it once no door is open.

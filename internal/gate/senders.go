@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"fmt"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -8,6 +9,8 @@ import (
 	"reeflexd/budgets"
 	"reeflexd/decide"
 	"reeflexd/decide/holds"
+	"reeflexd/internal/audit"
+	"reeflexd/internal/config"
 )
 
 // A client's refused writes, and its free ones, are recorded one by one up to
@@ -67,6 +70,10 @@ func (s *sender) admit(reserved bool, perSecond float64, now holds.Instant) bool
 		}
 	}
 	return reserved && take(s.reserved, 1, now) || take(s.ordinary, 1, now)
+}
+
+func tooFast(client *config.Client) error {
+	return fmt.Errorf("%s writes more than %s times a second", client.Name, audit.Amount(client.WritesPerSecond))
 }
 
 func take(limiter *rate.Limiter, n int, now holds.Instant) bool {
