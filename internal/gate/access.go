@@ -109,5 +109,8 @@ func (g *Gate) Allowances(client, device string, points []string) (list []Allowa
 }
 
 func relief(ledger *budgets.Ledger, account budgets.Account, now holds.Instant) time.Duration {
-	return max(ledger.Relief(account)-now.Uptime.Duration(), 0)
+	if until := ledger.Relief(account); until != untilReleased {
+		return max(until-now.Uptime.Duration(), 0)
+	}
+	return 0
 }

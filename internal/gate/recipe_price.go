@@ -172,8 +172,7 @@ func (q *quote) price(now holds.Instant) {
 		}
 		q.total.governed = q.total.governed || p.governed
 		q.add(p, spent)
-		s.reserved = slices.Clone(p.charges)
-		g.ledger.Reserve(s.reserved)
+		g.reserve(s, p.charges)
 	}
 	if q.device.Protected() && q.total.governed {
 		g.ageHolds(now)

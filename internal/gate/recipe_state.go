@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
 
+	"reeflexd/budgets"
 	"reeflexd/decide/holds"
 	"reeflexd/internal/audit"
 	"reeflexd/internal/config"
@@ -82,6 +84,17 @@ func (g *Gate) startRun(e *entry, r *run, approval *Hold) {
 	g.runs = append(g.runs, r)
 	g.unfinished.Add(1)
 	e.put(runningTable, r.id, audit.Encode(running{r.Client.Name, r.Device, r.call()}))
+}
+
+// untilReleased is the end of a reservation. One that aged like a charge could be spent twice during a long wait.
+const untilReleased = time.Duration(math.MaxInt64)
+
+func (g *Gate) reserve(s *step, charges []budgets.Charge) {
+	for _, charge := range charges {
+		charge.Until = untilReleased
+		s.reserved = append(s.reserved, charge)
+	}
+	g.ledger.Reserve(s.reserved)
 }
 
 // release gives back what is still reserved for a run's steps.

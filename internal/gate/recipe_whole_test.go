@@ -82,3 +82,11 @@ func TestARecipeThatAReloadOvertakesRaisesNoHoldForRightsThatAreGone(t *testing.
 	check.Must(t, <-reloaded)
 	check.Equal(t, "the holds", len(r.Holds()), 0)
 }
+
+func TestARecipeThatOutlastsTheWindowKeepsItsReservation(t *testing.T) {
+	r := recipeRig(t)
+	expectRun(t, r.cook("tuner", "fire", "level", 60, at(1, func() {
+		r.wait(r.Config().Clients["tuner"].Budgets.Window)
+		check.Equal(t, "the exception to a write that would spend the reserved budget", r.send("tuner", modbustest.WriteRegister(100, 900)), 6)
+	})), decide.DefaultAllow, "ran ran ran")
+}
