@@ -16,6 +16,8 @@ const (
 	maxStopped = 100
 	// keptEnded is how many holds that have no force any more are kept for look-up.
 	keptEnded = 1000
+	// keptBytes bounds those by their Size too, but never to fewer than maxStopped needs.
+	keptBytes = 16 << 20
 )
 
 // Book has every hold that is in force, and the latest that have ended. The zero Book is empty and ready.
@@ -190,9 +192,20 @@ func (b *Book[D]) retire(h *Hold[D]) {
 		return
 	}
 	b.inForce[h.Client] = slices.Delete(b.inForce[h.Client], i, i+1)
-	for b.ended = append(b.ended, h); len(b.ended) > keptEnded; b.ended = b.ended[1:] {
-		b.touch(b.ended[0])
-		delete(b.byID, b.ended[0].ID)
+	b.ended = append(b.ended, h)
+	b.forgetOldest()
+}
+
+func (b *Book[D]) forgetOldest() {
+	size := 0
+	for _, h := range b.ended {
+		size += h.Size
+	}
+	for len(b.ended) > keptEnded || size > keptBytes && len(b.ended) > maxStopped {
+		oldest := b.ended[0]
+		b.touch(oldest)
+		delete(b.byID, oldest.ID)
+		b.ended[0], b.ended, size = nil, b.ended[1:], size-oldest.Size
 	}
 }
 

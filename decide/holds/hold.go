@@ -123,6 +123,8 @@ type Hold[D any] struct {
 	Consumed time.Time `json:"consumed,omitzero"`
 	// Granted is set once the hold's offer of a grant can no longer be taken.
 	Granted bool `json:"granted,omitzero"`
+	// Size is its bytes as it is stored. Whoever stores it sets it.
+	Size int `json:"-"`
 }
 
 // Answer is who resolved a hold, when, and why.

@@ -76,3 +76,22 @@ func TestLargeRefusedEnvelopesUseUpTheAllowanceOfRecordsByTheirSize(t *testing.T
 	}
 	check.Equal(t, "the records", len(r.records(audit.Decision)), 4)
 }
+
+func TestLargeHoldsThatHaveEndedAreForgottenSoonerAlsoAfterARestart(t *testing.T) {
+	r, note := newRig(t), strings.Repeat("x", 250<<10)
+	for i := range 7 * holds.MaxPending {
+		s, err := decide.Parse(fmt.Appendf(nil, `{"agent":{"session_id":"s"},"action":{"verb":"delete"},"target":{"environment":"production","ref":"%d"},"context":%q}`, i, note))
+		check.Must(t, err)
+		ruling, err := r.Decide(ot.Client{Name: "tuner"}, s)
+		check.Must(t, err)
+		check.Equal(t, "the decision", ruling.Decision, decide.RequireApproval)
+		if (i+1)%holds.MaxPending == 0 {
+			r.wait(r.Config().HoldTTL)
+		}
+		if i+1 == 6*holds.MaxPending {
+			check.Equal(t, "the holds", len(r.Holds()), 100)
+			r.restart()
+		}
+	}
+	check.Equal(t, "the holds after a restart", len(r.Holds()), 100)
+}

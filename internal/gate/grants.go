@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"reeflexd/budgets"
+	"reeflexd/decide"
 	"reeflexd/decide/holds"
 	"reeflexd/internal/audit"
 	"reeflexd/internal/config"
@@ -51,6 +52,8 @@ func checkTopUp(cfg *config.Config, t audit.TopUp) (audit.TopUp, error) {
 	switch {
 	case cfg.Clients[t.Client] == nil:
 		return t, fmt.Errorf("there is no client %q", t.Client)
+	case len(t.Session) > decide.MaxSessionID:
+		return t, fmt.Errorf("no session has a name of more than %d bytes", decide.MaxSessionID)
 	case len(t.Budgets)+len(t.Travel) == 0:
 		return t, fmt.Errorf("it grants %s nothing", t.Client)
 	case t.Seconds < 1 || t.Seconds > int64(MaxGrantTime/time.Second):
@@ -94,7 +97,7 @@ func (g *Gate) addGrant(e *entry, topUp audit.TopUp, answer holds.Answer, holdID
 		return Grant{}, err
 	}
 	if g.ageGrants(e); len(g.grants) >= maxGrants {
-		return Grant{}, fmt.Errorf("%w: %d grants are in force already", ErrInvalid, maxGrants)
+		return Grant{}, fmt.Errorf("%w: %d grants are in force, which is the most; `reeflexd budgets` shows when each ends", ErrInvalid, maxGrants)
 	}
 	grant := Grant{ID: newID(), TopUp: topUp, By: answer.By, Deadline: e.now.Add(topUp.Lasts())}
 	g.grants = append(g.grants, grant)

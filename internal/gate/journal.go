@@ -78,6 +78,7 @@ func (g *Gate) addHolds(e *entry) {
 		var value []byte
 		if h := g.book.Get(id); h != nil {
 			value = audit.Encode(h)
+			h.Size = len(value)
 		}
 		e.put(holdsTable, id, value)
 	}

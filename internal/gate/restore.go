@@ -31,8 +31,10 @@ func (g *Gate) restore(state store.State, shelf Shelf) error {
 	}
 	g.ledger.Reserve(state.Charges)
 	g.keepSessions(state.Charges)
-	g.grants, g.freeze = slices.Collect(maps.Values(grants)), freezes[freezeKey]
+	g.freeze = freezes[freezeKey]
+	g.grants = slices.SortedFunc(maps.Values(grants), func(a, b Grant) int { return cmp.Compare(a.Deadline.Uptime, b.Deadline.Uptime) })
 	for _, h := range slices.SortedFunc(maps.Values(stored), func(a, b *Hold) int { return cmp.Compare(a.Number, b.Number) }) {
+		h.Size = len(state.Tables[holdsTable][h.ID])
 		g.book.Restore(h)
 	}
 
