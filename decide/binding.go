@@ -75,29 +75,3 @@ func decimalOf(number string) (d decimal) {
 func (d decimal) String() string {
 	return fmt.Sprint(d.negative, " ", d.digits, "e", d.exponent, " ", d.vast)
 }
-
-// SameActor reports whether two envelopes of one client come from one actor. A
-// named agent may come back in another session; an unnamed one is its session.
-func (a Agent) SameActor(other Agent) bool {
-	named := a.ID != "" || a.OnBehalfOf != ""
-	return a.ID == other.ID && a.OnBehalfOf == other.OnBehalfOf && (named || a.SessionID == other.SessionID)
-}
-
-// Is reports whether the agent is a person, or acts for them. "user:Ann" and "ann" are one.
-func (a Agent) Is(person string) bool {
-	names := func(identity string) bool {
-		return fold(identity[strings.LastIndexByte(identity, ':')+1:]) == fold(person)
-	}
-	return names(a.ID) || names(a.OnBehalfOf) || a.ID == "" && names(a.SessionID)
-}
-
-// HoldRules lists the rules of the envelope that can hold an action.
-func HoldRules() []Rule {
-	ids := []Rule{UnclassifiedAction}
-	for _, rule := range rules {
-		if rule.decision == RequireApproval {
-			ids = append(ids, rule.id)
-		}
-	}
-	return ids
-}

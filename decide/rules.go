@@ -114,3 +114,14 @@ func (p *Policy) Decide(facts Facts, overspent Overspent, holding []Rule) (Verdi
 	}
 	return Verdict{RequireApproval, holding[first]}, holding
 }
+
+// HoldRules lists the rules of the envelope that can hold an action.
+func HoldRules() []Rule {
+	ids := []Rule{UnclassifiedAction}
+	for _, rule := range rules {
+		if rule.decision == RequireApproval {
+			ids = append(ids, rule.id)
+		}
+	}
+	return ids
+}

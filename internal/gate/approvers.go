@@ -3,12 +3,25 @@ package gate
 import (
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	"reeflexd/internal/config"
 )
 
 // ErrNotTrusted refuses an agent whatever the configuration has not trusted it with.
 var ErrNotTrusted = fmt.Errorf("%w: an agent only answers holds whose every rule is in its may_resolve", ErrNotOperator)
+
+// approver checks an act against the configuration in force.
+func (g *Gate) approver(act Act) (*config.Person, error) {
+	person := g.Config().People[act.Person]
+	switch {
+	case person == nil || !person.Is(config.Operator):
+		return nil, ErrNotOperator
+	case utf8.RuneCountInString(act.Reason) > MaxReason:
+		return nil, fmt.Errorf("%w: a reason has at most %d characters", ErrInvalid, MaxReason)
+	}
+	return person, nil
+}
 
 // operator is approver for what only a human may do: freeze, unfreeze, and grant at will.
 func (g *Gate) operator(act Act) (string, error) {

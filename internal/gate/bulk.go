@@ -2,10 +2,8 @@ package gate
 
 import (
 	"encoding/hex"
-	"fmt"
 
 	"reeflexd/internal/audit"
-	"reeflexd/ot"
 )
 
 // A request can be megabytes, which no record needs and no flash could take for long.
@@ -25,21 +23,3 @@ func keepRequest(r *audit.Record, raw []byte) {
 
 // bulkOf is how many records the decision on a message counts as, beyond the first.
 func bulkOf(raw []byte) int { return min(len(raw)/bytesPerRecord, recordBurst/2) }
-
-// shapeOf says what kind of value was sent, however large it is.
-func shapeOf(v ot.Value) string {
-	switch items := v.Items(); {
-	case !v.Known():
-		return "no value, or one with a status other than Good"
-	case !v.IsArray():
-		return "one " + v.Type().String()
-	case v.Type() != ot.Mixed:
-		return fmt.Sprintf("an array of %d %s", len(items), v.Type())
-	default:
-		types := make([]string, min(len(items), maxNamed))
-		for i := range types {
-			types[i] = items[i].Type().String()
-		}
-		return "(" + listed(types, len(items), ", ") + ")"
-	}
-}

@@ -81,6 +81,24 @@ func badValue(it *item, write *audit.Write) (reason, next string) {
 	return fmt.Sprintf("%s is given a value that is no %s", write.Point, point.Type), "write it in the point's own type"
 }
 
+// shapeOf says what kind of value was sent, however large it is.
+func shapeOf(v ot.Value) string {
+	switch items := v.Items(); {
+	case !v.Known():
+		return "no value, or one with a status other than Good"
+	case !v.IsArray():
+		return "one " + v.Type().String()
+	case v.Type() != ot.Mixed:
+		return fmt.Sprintf("an array of %d %s", len(items), v.Type())
+	default:
+		types := make([]string, min(len(items), maxNamed))
+		for i := range types {
+			types[i] = items[i].Type().String()
+		}
+		return "(" + listed(types, len(items), ", ") + ")"
+	}
+}
+
 // unread reports whether a door could not vouch for a value, or for one of its parts.
 func unread(v ot.Value) bool { return !v.Known() || slices.ContainsFunc(v.Items(), unread) }
 

@@ -12,6 +12,7 @@ import (
 	"reeflexd/decide/holds"
 	"reeflexd/internal/audit"
 	"reeflexd/internal/config"
+	"reeflexd/mapping"
 )
 
 var errDisabled = errors.New("its point was disabled before it was sent")
@@ -125,4 +126,17 @@ func (g *Gate) Disabled() (list []Disabled) {
 func isMapped(cfg *config.Config, ref string) bool {
 	_, _, err := findPoint(cfg, ref)
 	return err == nil
+}
+
+// DisabledAmong reports, for each of some points of a device, whether an operator has disabled it.
+func (g *Gate) DisabledAmong(device string, points []*mapping.Point) []bool {
+	disabled := make([]bool, len(points))
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if bars := g.devices[device].bars; len(bars) > 0 {
+		for i, point := range points {
+			disabled[i] = bars.meets(mapping.Bits{Address: point.Address, Mask: point.Mask()})
+		}
+	}
+	return disabled
 }

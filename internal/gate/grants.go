@@ -116,11 +116,14 @@ func (g *Gate) ageGrants(e *entry) {
 	})
 }
 
+func (g *Grant) topsUp(client, session string, now holds.Instant) bool {
+	return g.TopUp.Client == client && (g.TopUp.Session == "" || g.TopUp.Session == session) && !now.Reached(g.Deadline)
+}
+
 func (g *Gate) granted(account budgets.Account, now holds.Instant) (amount float64) {
 	for i := range g.grants {
-		if t := &g.grants[i].TopUp; t.Client == account.Client && (t.Session == "" || t.Session == account.Scope) &&
-			!now.Reached(g.grants[i].Deadline) {
-			amount += t.Budgets[account.Dimension]
+		if grant := &g.grants[i]; grant.topsUp(account.Client, account.Scope, now) {
+			amount += grant.TopUp.Budgets[account.Dimension]
 		}
 	}
 	return amount

@@ -22,6 +22,7 @@ import (
 //	recipe_decide.go  a deny refuses it, a hold makes one hold, an allow reserves charges and points
 //	recipe.go         each write goes through the gate, and trades its reservation for a durable charge
 //	recipe_state.go   what ends a run early, and what is stored
+//	recipe_list.go    which recipes there are, and an operator's switch for each
 
 // RecipeCall asks for one run of a recipe.
 type RecipeCall struct {
@@ -88,7 +89,7 @@ func (g *Gate) RunRecipe(ctx context.Context, call RecipeCall, device ot.Target)
 	}
 	ctx, r.cancel = context.WithCancelCause(ctx)
 	defer r.cancel(nil)
-	result := Run{Receipt: g.admit(ctx, cfg, r, device)}
+	result := Run{Receipt: g.decideRun(ctx, cfg, r, device)}
 	if result.Decision != decide.Allow {
 		return result
 	}

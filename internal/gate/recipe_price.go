@@ -33,8 +33,8 @@ type quote struct {
 	reason, next string
 }
 
-// admit decides on a run. After an allow, its charges and points are reserved until endRun.
-func (g *Gate) admit(ctx context.Context, cfg *config.Config, r *run, device ot.Target) Receipt {
+// decideRun decides on a run. After an allow, its charges and points are reserved until endRun.
+func (g *Gate) decideRun(ctx context.Context, cfg *config.Config, r *run, device ot.Target) Receipt {
 	q, objection := newQuote(cfg, r, device)
 	if objection != nil {
 		return g.TurnAway(Order{Client: r.Client, Device: r.Device, Stated: r.Stated}, objection.rule, "recipe "+r.Recipe+": "+objection.Error(), "")

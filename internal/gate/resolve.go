@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"unicode/utf8"
 
 	"reeflexd/decide/holds"
 	"reeflexd/internal/audit"
-	"reeflexd/internal/config"
 )
 
 // Why a person's action is refused.
@@ -36,18 +34,6 @@ const (
 type Act struct {
 	Person string
 	Reason string
-}
-
-// approver checks an act against the configuration in force.
-func (g *Gate) approver(act Act) (*config.Person, error) {
-	person := g.Config().People[act.Person]
-	switch {
-	case person == nil || !person.Is(config.Operator):
-		return nil, ErrNotOperator
-	case utf8.RuneCountInString(act.Reason) > MaxReason:
-		return nil, fmt.Errorf("%w: a reason has at most %d characters", ErrInvalid, MaxReason)
-	}
-	return person, nil
 }
 
 // Resolve answers a hold. Of two racing answers, the second gets ErrNotResolvable.

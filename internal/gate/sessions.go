@@ -1,16 +1,11 @@
 package gate
 
 import (
-	"fmt"
-	"hash/maphash"
 	"maps"
-	"sync"
 	"time"
 
 	"reeflexd/budgets"
-	"reeflexd/decide"
 	"reeflexd/decide/holds"
-	"reeflexd/internal/config"
 )
 
 // A roll remembers each of its keys until an uptime, and never forgets one
@@ -59,47 +54,4 @@ func (g *Gate) keepSessions(charges []budgets.Charge) {
 			g.sessionsOf(c.Client).keep(c.Scope, c.Until)
 		}
 	}
-}
-
-// nonces has a mutex of its own, so that sweeping millions keeps no device waiting.
-// It holds hashes under a secret seed, whose size does not depend on the client.
-type nonces struct {
-	mu       sync.Mutex
-	byClient map[string]*roll[uint64]
-}
-
-var errReplay = fmt.Errorf("%w: meta.nonce has been used before, so this is a replay", decide.ErrInvalidEnvelope)
-
-func (p *petition) checkNonce() error {
-	if p.Nonce == "" {
-		return nil
-	}
-	n, key, now := &p.gate.nonces, maphash.String(seed, p.Nonce), p.gate.clock()
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	seen := rollOf(&n.byClient, p.client.Name)
-	if seen.has(key, now) {
-		return errReplay
-	}
-	if p.crowded = !seen.hasRoom(key, p.config.HTTP.MaxNonces, now); !p.crowded {
-		seen.keep(key, now.Uptime.Duration()+p.client.Budgets.Window)
-	}
-	return nil
-}
-
-// SessionUsage is Usage for one session, and takes the same time however many there are.
-func (g *Gate) SessionUsage(client *config.Client, session string) (usage Usage) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	now := g.clock()
-	for _, dimension := range budgets.SessionDimensions {
-		account := budgets.Account{Client: client.Name, Scope: session, Dimension: dimension}
-		usage.Gauges = append(usage.Gauges, g.sessionGauge(&g.ledger, account, &client.Budgets, now))
-	}
-	for _, grant := range g.grants {
-		if t := &grant.TopUp; t.Client == client.Name && (t.Session == "" || t.Session == session) && !now.Reached(grant.Deadline) {
-			usage.Grants = append(usage.Grants, grant)
-		}
-	}
-	return usage
 }

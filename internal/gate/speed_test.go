@@ -71,7 +71,6 @@ func BenchmarkDecide(b *testing.B) {
 
 // BenchmarkDurableWrite is the gate and the store, without a network.
 func BenchmarkDurableWrite(b *testing.B) {
-
 	r, request := newRig(b), setpointRequest("bulk")
 	b.ReportAllocs()
 	for n := uint16(0); b.Loop(); n++ {

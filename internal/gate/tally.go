@@ -2,7 +2,6 @@ package gate
 
 import (
 	"maps"
-	"slices"
 
 	"reeflexd/decide"
 	"reeflexd/ot"
@@ -59,14 +58,4 @@ func (p *passage) count(outcome ot.Outcome) {
 	if outcome != "" {
 		p.gate.tally.Deliveries[Delivery{p.device.Name, outcome}]++
 	}
-}
-
-// DeviceBudgets has the budgets of the sessions that write to protected devices,
-// and none of the many that adapters name for themselves.
-func (g *Gate) DeviceBudgets() []Gauge {
-	cfg := g.Config()
-	g.mu.Lock()
-	accounts := slices.Collect(maps.Keys(g.deviceAccounts(cfg)))
-	g.mu.Unlock()
-	return g.sessionGauges(cfg, &g.ledger, accounts)
 }

@@ -52,6 +52,33 @@ func (g *Gate) Usage() Usage {
 	return usage
 }
 
+// SessionUsage is Usage for one session, and takes the same time however many there are.
+func (g *Gate) SessionUsage(client *config.Client, session string) (usage Usage) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	now := g.clock()
+	for _, dimension := range budgets.SessionDimensions {
+		account := budgets.Account{Client: client.Name, Scope: session, Dimension: dimension}
+		usage.Gauges = append(usage.Gauges, g.sessionGauge(&g.ledger, account, &client.Budgets, now))
+	}
+	for _, grant := range g.grants {
+		if grant.topsUp(client.Name, session, now) {
+			usage.Grants = append(usage.Grants, grant)
+		}
+	}
+	return usage
+}
+
+// DeviceBudgets has the budgets of the sessions that write to protected devices,
+// and none of the many that adapters name for themselves.
+func (g *Gate) DeviceBudgets() []Gauge {
+	cfg := g.Config()
+	g.mu.Lock()
+	accounts := slices.Collect(maps.Keys(g.deviceAccounts(cfg)))
+	g.mu.Unlock()
+	return g.sessionGauges(cfg, &g.ledger, accounts)
+}
+
 // pointUsage has the grants too. It walks the packs, which may be large, without the mutex.
 func (g *Gate) pointUsage(cfg *config.Config) (usage Usage) {
 	for _, d := range cfg.Devices {
