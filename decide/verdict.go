@@ -18,7 +18,9 @@ var decisionWords = []string{"deny", "require_approval", "allow"}
 
 func (d Decision) String() string { return decisionWords[d] }
 
-func (d Decision) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+func (d Decision) MarshalText() ([]byte, error) { return d.AppendText(nil) }
+
+func (d Decision) AppendText(b []byte) ([]byte, error) { return append(b, d.String()...), nil }
 
 func (d *Decision) UnmarshalText(text []byte) error {
 	i := slices.Index(decisionWords, string(text))

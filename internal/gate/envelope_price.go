@@ -62,7 +62,10 @@ func (p *petition) findApproval(now holds.Instant) bool {
 }
 
 func (p *petition) weigh(now holds.Instant) {
+	// Few actions count in more budgets than a physical one.
+	const usualCharges = 3
 	g, cost := p.gate, p.cost()
+	p.charges = make([]budgets.Charge, 0, usualCharges)
 	overspent := g.spend(&p.price, &g.ledger, p.client.Name, p.Agent.SessionID, &p.client.Budgets, &cost, now)
 	if p.paysUnknown() {
 		overspent.Others, p.exceeds = true, append(p.exceeds, unreadableAmount)

@@ -15,63 +15,69 @@ import (
 // maxQuoted is how many bytes of an adapter's text a sentence shows. The envelope has them all.
 const maxQuoted = 200
 
+// A phrase is built in one buffer, since every envelope is put into words.
+type phrase []byte
+
+func (p phrase) text(text string) phrase { return append(p, text...) }
+
 // quoted keeps an adapter's words apart from the gate's own.
-func quoted(text string) string {
+func (p phrase) quoted(text string) phrase {
 	if len(text) > maxQuoted {
-		return strconv.Quote(strings.ToValidUTF8(text[:maxQuoted], "")) + "…"
+		return append(strconv.AppendQuote(p, strings.ToValidUTF8(text[:maxQuoted], "")), "…"...)
 	}
-	return strconv.Quote(text)
+	return strconv.AppendQuote(p, text)
+}
+
+func quoted(text string) string { return string(phrase(nil).quoted(text)) }
+
+// amount leaves a unit unquoted if it is a short, single word.
+func (p phrase) amount(amount float64, unit string) phrase {
+	const longestUnit = 12
+	switch p = p.text(number(amount)); {
+	case unit == "":
+		return p
+	case len(unit) <= longestUnit && !strings.ContainsAny(unit, " (),") && strconv.CanBackquote(unit):
+		return p.text(" ").text(unit)
+	}
+	return p.text(" ").quoted(unit)
 }
 
 // describeAction puts an action into words as the rules read it.
 func describeAction(s *decide.Submission, facts *decide.Facts) string {
-	what := string(facts.Verb)
+	const usual = 256
+	what, move := make(phrase, 0, usual).text(string(facts.Verb)), &s.Magnitude.Physical
 	if s.Target.Ref != "" {
-		what += " " + quoted(s.Target.Ref)
+		what = what.text(" ").quoted(s.Target.Ref)
 	}
-	var details []string
-	if move := &s.Magnitude.Physical; *move != (decide.Move{}) {
-		what, details = what+describeGoal(move), describeStep(move)
+	if *move != (decide.Move{}) && !math.IsNaN(move.Requested) {
+		what = what.text(" to ").amount(move.Requested, move.Unit)
+	}
+	what = what.text(" in ").text(string(facts.Environment))
+	if details := make(phrase, 0, usual).details(s); len(details) > 0 {
+		what = append(what.text(" ("), details[len(", "):]...).text(")")
+	}
+	return string(what)
+}
+
+// details puts a comma before each.
+func (p phrase) details(s *decide.Submission) phrase {
+	move := &s.Magnitude.Physical
+	if move.Range[0] < move.Range[1] {
+		p = p.text(", safe range ").text(number(move.Range[0])).text(" to ").text(number(move.Range[1]))
+	}
+	if *move != (decide.Move{}) {
+		p = p.text(", envelope_fraction ").text(number(move.EnvelopeFraction))
 	}
 	if s.Magnitude.Count > 1 {
-		details = append(details, "count "+strconv.FormatInt(s.Magnitude.Count, 10))
+		p = strconv.AppendInt(p.text(", count "), s.Magnitude.Count, 10)
 	}
 	if s.Payment.Amount != 0 {
-		details = append(details, "amount "+number(s.Payment.Amount)+unitOf(s.Payment.Currency))
+		p = p.text(", amount ").amount(s.Payment.Amount, s.Payment.Currency)
 	}
 	if s.Action.Ability != "" {
-		details = append(details, "through "+quoted(s.Action.Ability))
+		p = p.text(", through ").quoted(s.Action.Ability)
 	}
-	if what += " in " + string(facts.Environment); len(details) > 0 {
-		what += " (" + strings.Join(details, ", ") + ")"
-	}
-	return what
-}
-
-func describeGoal(move *decide.Move) string {
-	if math.IsNaN(move.Requested) {
-		return ""
-	}
-	return " to " + number(move.Requested) + unitOf(move.Unit)
-}
-
-func describeStep(move *decide.Move) (details []string) {
-	if move.Range[0] < move.Range[1] {
-		details = append(details, "safe range "+number(move.Range[0])+" to "+number(move.Range[1]))
-	}
-	return append(details, "envelope_fraction "+number(move.EnvelopeFraction))
-}
-
-// unitOf leaves a short, single word unquoted.
-func unitOf(unit string) string {
-	const longestUnit = 12
-	switch {
-	case unit == "":
-		return ""
-	case len(unit) <= longestUnit && !strings.ContainsAny(unit, " (),") && strconv.CanBackquote(unit):
-		return " " + unit
-	}
-	return " " + quoted(unit)
+	return p
 }
 
 func (p *petition) targetName() string {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"hash/maphash"
 	"slices"
-	"sync"
 	"time"
 
 	"reeflexd/decide"
@@ -56,8 +55,9 @@ type petition struct {
 	address string
 	facts   decide.Facts
 	// what is the action in words.
-	what    string
-	binding func() string
+	what string
+	// bound is the binding, once it has been worked out.
+	bound string
 	// crowded has a nonce that found no room.
 	crowded bool
 
@@ -69,7 +69,7 @@ type petition struct {
 // Decide rules on an action that an adapter will carry out itself. An allow is
 // on disk, with its charge, when it returns. A replayed nonce is a decide.ErrInvalidEnvelope.
 func (g *Gate) Decide(from ot.Client, s *decide.Submission) (Ruling, error) {
-	p := &petition{Submission: s, gate: g, config: g.Config(), address: address(from), facts: s.Canonical(), binding: sync.OnceValue(s.Binding)}
+	p := &petition{Submission: s, gate: g, config: g.Config(), address: address(from), facts: s.Canonical()}
 	if p.client = p.config.Clients[from.Name]; p.client == nil {
 		return Ruling{}, ErrNoClient
 	}
@@ -171,6 +171,13 @@ func (p *petition) repeatKey() repeatKey {
 		content ^= hashOf(p.hold.ID, p.refusal)
 	}
 	return repeatKey{client: p.client.Name, rule: p.verdict.Rule, content: content | 1, bulk: bulkOf(p.Raw)}
+}
+
+func (p *petition) binding() string {
+	if p.bound == "" {
+		p.bound = p.Binding()
+	}
+	return p.bound
 }
 
 // subject is the same for a repeated request, whatever its meta and context.

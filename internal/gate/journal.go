@@ -34,10 +34,19 @@ type entry struct {
 	store.Entry
 	now     holds.Instant
 	records []*audit.Record
+	// first has the room for one of each, which is all that a write's entries need.
+	first struct {
+		record  [1]*audit.Record
+		encoded [1][]byte
+		change  [1]store.Change
+	}
 }
 
 func (g *Gate) newEntry(now holds.Instant) *entry {
-	return &entry{Entry: store.Entry{Uptime: now.Uptime.Duration()}, now: now}
+	e := &entry{now: now}
+	e.records = e.first.record[:0]
+	e.Entry = store.Entry{Uptime: now.Uptime.Duration(), Records: e.first.encoded[:0], Changes: e.first.change[:0]}
+	return e
 }
 
 func (e *entry) add(record *audit.Record) {

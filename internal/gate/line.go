@@ -24,6 +24,8 @@ type footprint struct {
 }
 
 func (p *plan) footprint() (f footprint) {
+	room := make([]spot, len(p.items)+len(p.spans))
+	f.writes, f.reads = room[:0:len(p.items)], room[len(p.items):len(p.items)]
 	for i := range p.items {
 		it := &p.items[i]
 		switch {
