@@ -17,6 +17,9 @@ import (
 // (OPC 10000-4, ActivateSession). That takes a while, so it does not hold up
 // the channel's other sessions.
 func (c *connection) activateSession(x *exchange) error {
+	if len(x.Raw) > maxGuestRequest {
+		return wire.Errorf(ua.StatusBadEncodingLimitsExceeded, "a login has more than %d bytes", maxGuestRequest)
+	}
 	asked, err := x.ActivateSession()
 	if err != nil {
 		return err
@@ -100,13 +103,17 @@ func (c *connection) activate(s *session, asked wire.ActivateSession, nonce []by
 	case s.ctx.Err() != nil:
 		return errNoSession
 	case first:
-		s.login, s.up = login, up
+		s.login, s.up, s.account = login, up, c.accountOf(login.client)
+		s.line.backlog.chargeTo(s.account)
+		up.incoming.chargeTo(s.account)
 		context.AfterFunc(up.ctx, func() { c.lose(s) })
 	default:
 		s.conn.count(-1)
 	}
 	s.conn, s.expires = c, time.Now().Add(s.timeout)
 	c.count(+1)
+	c.incoming.chargeTo(s.account)
+	c.socket.unread.chargeTo(s.account)
 	return nil
 }
 

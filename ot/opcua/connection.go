@@ -1,6 +1,7 @@
 package opcua
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/netip"
@@ -18,9 +19,10 @@ import (
 // connection is one client's secure channel.
 type connection struct {
 	*front
-	socket  *outbox
-	from    netip.Addr
-	channel *channel.Channel
+	socket   *outbox
+	from     netip.Addr
+	channel  *channel.Channel
+	incoming tab
 	// ctx ends when the client leaves, or with hangUp.
 	ctx    context.Context
 	hangUp context.CancelFunc
@@ -31,23 +33,15 @@ type connection struct {
 	activating int
 }
 
-// exchange is a request that awaits its one answer.
-type exchange struct {
-	*wire.Request
-	conn *connection
-	id   uint32
-	// client and maxResponse are set once the request is known to belong to a session.
-	client      string
-	maxResponse uint32
-}
-
 func (c *connection) serve() {
 	defer c.leave()
 	context.AfterFunc(c.ctx, func() { c.socket.Close() })
 	server := channel.Server{Identity: c.Identity, Offered: c.offered, Admit: c.admit, MaxMessage: maxRequest}
 	var err error
 	if c.channel, err = server.Accept(c.socket); err == nil {
-		c.limit(maxGuestRequest)
+		c.channel.Limit(maxGuestRequest)
+		c.channel.Room = &c.incoming
+		defer c.channel.Vacate()
 		err = c.receive()
 		c.channel.Fail(err)
 	}
@@ -56,30 +50,34 @@ func (c *connection) serve() {
 	}
 }
 
-// limit bounds a request, and with it the answers that may wait for the client.
-func (c *connection) limit(request int) {
-	c.channel.Limit(request)
-	c.socket.limit.Store(int64(request) * waitingPerRequest)
-}
-
 func (c *connection) receive() error {
 	for {
 		m, err := c.channel.Receive()
 		if err != nil {
 			return err
 		}
-		if m.Aborted != nil {
+		body, handle := m.Body, c.dispatch
+		switch {
+		case m.Aborted != nil:
 			continue
+		case m.Head != nil:
+			body, handle = m.Head, c.turnAway
 		}
-		q, err := wire.ParseRequest(m.Body)
-		if err != nil {
+		x := &exchange{conn: c, id: m.RequestID}
+		if x.Request, err = wire.ParseRequest(body); err != nil {
 			return err
 		}
-		x := &exchange{Request: q, conn: c, id: m.RequestID}
-		if err := c.dispatch(x); err != nil {
+		if err := handle(x); err != nil {
 			x.refuse(err)
 		}
 	}
+}
+
+// turnAway refuses, in the name of its client, a request for which there was no room.
+func (c *connection) turnAway(x *exchange) error {
+	x.Raw = nil // It may be a login.
+	_, err := c.sessionOf(x)
+	return cmp.Or(err, errNoRoom)
 }
 
 // dispatch sees to it that x is answered, unless it returns an error.
@@ -134,28 +132,4 @@ func (c *connection) refused(cause ot.Cause, reason string, x *exchange) {
 		refusal.Client.Name, refusal.Raw = x.client, x.Raw
 	}
 	c.gate.Refused(refusal)
-}
-
-// refuse records a request that is turned away, and tells the client.
-func (x *exchange) refuse(err error) {
-	status := wire.StatusOf(err, ua.StatusBadInternalError)
-	x.conn.refused(causeOf(status), err.Error(), x)
-	x.fault(status, err.Error())
-}
-
-func (x *exchange) fault(status ua.StatusCode, reason string) { x.reply(x.Fault(status, reason)) }
-
-func (x *exchange) answer(response ua.Response) { x.reply(wire.Encode(response)) }
-
-func (x *exchange) reply(body []byte) {
-	c, err := x.conn, channel.ErrTooLarge
-	if !channel.Exceeds(len(body), x.maxResponse) {
-		err = c.channel.Send(c.ctx, x.id, nil, body)
-	}
-	if errors.Is(err, channel.ErrTooLarge) {
-		err = c.channel.Send(c.ctx, x.id, nil, x.Fault(ua.StatusBadResponseTooLarge, "the response is larger than the client accepts"))
-	}
-	if err != nil {
-		c.hangUp()
-	}
 }

@@ -7,7 +7,6 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"reeflexd/ot"
@@ -18,8 +17,6 @@ import (
 
 const (
 	maxRequest = 4 << 20
-	// waitingPerRequest makes room for two of the largest responses.
-	waitingPerRequest = 2 * maxResponse / maxRequest
 	// A guest is a connection with no activated session.
 	maxGuests       = 64
 	maxGuestRequest = 64 << 10
@@ -46,11 +43,11 @@ type front struct {
 	mu          sync.Mutex
 	connections []*connection // oldest first
 	sessions    map[nodeid.ID]*session
-	backlogs    map[string]*atomic.Int64
+	accounts    map[string]*account
 }
 
 func (f *front) start() {
-	f.sessions, f.backlogs = map[nodeid.ID]*session{}, map[string]*atomic.Int64{}
+	f.sessions, f.accounts = map[nodeid.ID]*session{}, map[string]*account{}
 	for _, mode := range []Mode{SignAndEncrypt, Sign, None} {
 		if slices.Contains(f.Modes, mode) {
 			f.offered = append(f.offered, channel.Securities(mode)...)

@@ -250,9 +250,10 @@ func TestAClientsLocalesCannotFailTheLoginAtTheDeviceAndSoKeepOthersOut(t *testi
 	r.must(err)
 	r.is(c.Status(&ua.ActivateSessionRequest{
 		ClientSignature: signature, UserTokenSignature: &ua.SignatureData{}, UserIdentityToken: ua.NewExtensionObject(c.UserToken("tuner", "tuner's")),
-		LocaleIDs: append([]string{strings.Repeat("x", 2<<20)}, slices.Repeat([]string{"de-CH"}, 1000)...),
+		LocaleIDs: append([]string{strings.Repeat("x", 50_000)}, slices.Repeat([]string{"de-CH"}, 1000)...),
 	}), good)
 	if got := latest[*ua.ActivateSessionRequest](r).LocaleIDs; !slices.Equal(got, slices.Repeat([]string{"de-CH"}, 8)) {
 		t.Fatalf("the device got %d locales", len(got))
 	}
+	r.is(c.Activate(&ua.AnonymousIdentityToken{PolicyID: strings.Repeat("x", maxGuestRequest)}, nil), ua.StatusBadEncodingLimitsExceeded)
 }

@@ -1,15 +1,12 @@
 package opcua
 
 import (
-	"errors"
 	"strconv"
 	"strings"
 
 	"github.com/gopcua/opcua/id"
 	"github.com/gopcua/opcua/ua"
 
-	"reeflexd/ot"
-	"reeflexd/ot/opcua/channel"
 	"reeflexd/ot/opcua/wire"
 )
 
@@ -20,10 +17,8 @@ const maxOutstanding = 1024
 func (s *session) serve(x *exchange) error {
 	var err error
 	switch x.Service {
-	case id.WriteRequest_Encoding_DefaultBinary:
-		return s.write(x)
-	case id.CallRequest_Encoding_DefaultBinary:
-		return s.call(x)
+	case id.WriteRequest_Encoding_DefaultBinary, id.CallRequest_Encoding_DefaultBinary:
+		return s.change(x)
 
 	// The device's aliases would be second names for its nodes, so it is never asked for any.
 	case id.RegisterNodesRequest_Encoding_DefaultBinary:
@@ -79,9 +74,9 @@ func (s *session) pass(x *exchange) error {
 		return wire.Errorf(ua.StatusBadTooManyOperations, "%d requests of the session are waiting for the device", maxOutstanding)
 	}
 	// The answer may be long in coming, and needs nothing of the request's body.
-	request := x.Request
-	x.Request = &wire.Request{Handle: x.Handle, Diagnostics: x.Diagnostics}
-	_, err := s.up.send(x.conn.ctx, request, nil, func(p *wire.Response, err error) {
+	parts := x.WithToken(s.up.token)
+	x.Request = wire.Request{Handle: x.Handle, Diagnostics: x.Diagnostics}
+	_, err := s.up.send(x.conn.ctx, parts, nil, func(p *wire.Response, err error) {
 		if err != nil {
 			x.fail(err)
 			return
@@ -95,17 +90,4 @@ func (s *session) pass(x *exchange) error {
 		x.fail(err)
 	}
 	return nil
-}
-
-// fail tells the client why the device gave no answer, without a word of where the device is.
-func (x *exchange) fail(err error) {
-	aborted, wasAborted := errors.AsType[*channel.PeerError](err)
-	switch {
-	case wasAborted && !wire.IsGood(aborted.Status):
-		x.fault(aborted.Status, "the device gave up its answer")
-	case errors.Is(err, channel.ErrTooLarge):
-		x.fault(ua.StatusBadRequestTooLarge, "the request is larger than the device accepts")
-	default:
-		x.fault(ua.StatusBadNoCommunication, ot.ErrUnreachable.Error())
-	}
 }

@@ -34,13 +34,14 @@ type session struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
-	// Guarded by front.mu. Once login is set, neither it nor up changes.
+	// Guarded by front.mu. Once login is set, it, up and account do not change.
 	conn    *connection
 	expires time.Time
 	nonce   []byte // nil while an activation is using it
 	seated  string // the name under which it has a place at the device
 	login   *login
 	up      *upstream
+	account *account
 
 	subscriptions subscriptions
 	line          line
@@ -164,8 +165,8 @@ func (c *connection) count(change int) {
 	c.activated += change
 	c.guestUntil = time.Now().Add(guestTimeout)
 	if c.activated > 0 {
-		c.limit(maxRequest)
+		c.channel.Limit(maxRequest)
 	} else {
-		c.limit(maxGuestRequest)
+		c.channel.Limit(maxGuestRequest)
 	}
 }

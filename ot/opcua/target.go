@@ -45,11 +45,11 @@ func (c composed) Send(ctx context.Context, lane ot.Lane, claim func() bool) (ot
 	if err != nil {
 		return ot.NotSent, err
 	}
-	l := link{upstream: u, request: request, operations: len(c.writes), timeout: c.Timeout}
+	l := link{upstream: u, request: &request, operations: len(c.writes), timeout: c.Timeout}
 	return l.Send(ctx, lane, claim)
 }
 
-func compose(table *nodeid.Table, writes []ot.Write) (*wire.Request, error) {
+func compose(table *nodeid.Table, writes []ot.Write) (wire.Request, error) {
 	var values []wire.Write
 	var calls []wire.Call
 	for _, w := range writes {
@@ -65,7 +65,7 @@ func compose(table *nodeid.Table, writes []ot.Write) (*wire.Request, error) {
 			values = append(values, value)
 		}
 		if !found || !named {
-			return nil, fmt.Errorf("the device does not have the namespace of %s", w.Address)
+			return wire.Request{}, fmt.Errorf("the device does not have the namespace of %s", w.Address)
 		}
 	}
 	if len(calls) > 0 {

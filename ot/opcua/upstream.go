@@ -17,7 +17,8 @@ import (
 // upstream is a channel to a device, with at most one session on it. It is
 // never reconnected, so nothing can be sent twice or under another namespace table.
 type upstream struct {
-	channel *channel.Client
+	channel  *channel.Client
+	incoming tab
 	// ctx ends when the device is lost or the session is closed, and has the cause.
 	ctx  context.Context
 	lose context.CancelCauseFunc
@@ -39,6 +40,8 @@ type receiver func(*wire.Response, error)
 
 func newUpstream(c *channel.Client) *upstream {
 	u := &upstream{channel: c, token: []byte{0, 0}, pending: map[uint32]receiver{}}
+	u.incoming.chargeTo(new(account))
+	c.Room = &u.incoming
 	u.ctx, u.lose = context.WithCancelCause(context.Background())
 	context.AfterFunc(u.ctx, c.Close)
 	return u
@@ -51,6 +54,7 @@ func (u *upstream) receive() {
 			u.lose(err)
 		}
 	}
+	u.channel.Vacate()
 	u.mu.Lock()
 	orphans := u.pending
 	u.pending = nil
@@ -62,13 +66,14 @@ func (u *upstream) receive() {
 
 func (u *upstream) receiveOne() error {
 	m, err := u.channel.Receive()
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	}
-	if m.Aborted != nil {
-		if deliver := u.forget(m.RequestID); deliver != nil {
-			deliver(nil, m.Aborted)
-		}
+	case m.Aborted != nil:
+		u.deliver(m.RequestID, nil, m.Aborted)
+		return nil
+	case m.Head != nil:
+		u.deliver(m.RequestID, nil, errNoRoom)
 		return nil
 	}
 	p, err := wire.ParseResponse(m.Body)
@@ -79,10 +84,14 @@ func (u *upstream) receiveOne() error {
 	case ua.StatusBadSessionIDInvalid, ua.StatusBadSessionClosed, ua.StatusBadSessionNotActivated, ua.StatusBadSecureChannelIDInvalid:
 		return p.Expect(0)
 	}
-	if deliver := u.forget(m.RequestID); deliver != nil {
-		deliver(p, nil)
-	}
+	u.deliver(m.RequestID, p, nil)
 	return nil
+}
+
+func (u *upstream) deliver(requestID uint32, p *wire.Response, err error) {
+	if receive := u.forget(requestID); receive != nil {
+		receive(p, err)
+	}
 }
 
 // forget returns a request's receiver, unless it has been taken already.
@@ -101,12 +110,12 @@ func (u *upstream) outstanding() int {
 }
 
 // send returns an error only if nothing was sent. Otherwise deliver is called.
-func (u *upstream) send(ctx context.Context, q *wire.Request, claim func() bool, deliver receiver) (uint32, error) {
+func (u *upstream) send(ctx context.Context, parts [][]byte, claim func() bool, deliver receiver) (uint32, error) {
 	requestID, expected := u.channel.NextRequestID(), false
 	err := u.channel.Send(ctx, requestID, func() bool {
 		expected = u.ctx.Err() == nil && (claim == nil || claim()) && u.expect(requestID, deliver)
 		return expected
-	}, q.WithToken(u.token)...)
+	}, parts...)
 	switch {
 	case expected && err != nil:
 		u.lose(err)
@@ -141,7 +150,7 @@ type call struct {
 
 func (u *upstream) start(ctx context.Context, q *wire.Request, claim func() bool) (c *call, err error) {
 	c = &call{upstream: u, done: make(chan struct{})}
-	c.id, err = u.send(ctx, q, claim, func(p *wire.Response, err error) {
+	c.id, err = u.send(ctx, q.WithToken(u.token), claim, func(p *wire.Response, err error) {
 		c.response, c.err = p, err
 		close(c.done)
 	})
@@ -165,7 +174,7 @@ func (u *upstream) ask(ctx context.Context, request []byte) (*wire.Response, err
 	if err != nil {
 		return nil, err
 	}
-	c, err := u.start(ctx, q, nil)
+	c, err := u.start(ctx, &q, nil)
 	if err != nil {
 		return nil, err
 	}

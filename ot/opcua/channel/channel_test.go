@@ -254,11 +254,10 @@ type script struct {
 	*bytes.Reader
 }
 
-func (s script) Read(b []byte) (int, error)       { return s.Reader.Read(b) }
-func (s script) Write(b []byte) (int, error)      { return len(b), nil }
-func (s script) Close() error                     { return nil }
-func (s script) SetReadDeadline(time.Time) error  { return nil }
-func (s script) SetWriteDeadline(time.Time) error { return nil }
+func (s script) Read(b []byte) (int, error)      { return s.Reader.Read(b) }
+func (s script) Write(b []byte) (int, error)     { return len(b), nil }
+func (s script) Close() error                    { return nil }
+func (s script) SetReadDeadline(time.Time) error { return nil }
 
 func FuzzAServerSurvivesAnyBytes(f *testing.F) {
 	for _, security := range []Security{None, encrypted} {

@@ -15,7 +15,7 @@ var (
 	ErrUnclaimed = errors.New("the message was withdrawn")
 )
 
-// Send sends a message, given in parts. If claim is not nil it is asked just
+// Send sends a message, given in parts, and uses up their list. If claim is not nil it is asked just
 // before the first byte leaves. Nothing was sent if the error is ErrTooLarge,
 // ErrUnclaimed or that of ctx; any other ends the channel.
 func (c *Channel) Send(ctx context.Context, requestID uint32, claim func() bool, parts ...[]byte) error {
@@ -34,7 +34,7 @@ func (c *Channel) Send(ctx context.Context, requestID uint32, claim func() bool,
 	if claim != nil && !claim() {
 		return ErrUnclaimed
 	}
-	body := net.Buffers(slices.Clone(parts))
+	body := net.Buffers(parts)
 	for ; size > room; size -= room {
 		if err := c.sendSymmetric("MSGC", t, requestID, &body, room); err != nil {
 			return err

@@ -92,7 +92,7 @@ func (i *issuer) answer(frame []byte) error {
 	if err := i.setMode(mode); err != nil {
 		return err
 	}
-	return i.issue(requestID, q, nonce, lifetime)
+	return i.issue(requestID, &q, nonce, lifetime)
 }
 
 func (i *issuer) admit(o opening) error {

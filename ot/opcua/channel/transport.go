@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/gopcua/opcua/ua"
 
@@ -19,9 +18,6 @@ const (
 	maxChunk        = 65535
 	maxChunks       = 8192
 	maxURL          = 4096
-
-	// writeTimeout is how long a peer may take to accept one chunk.
-	writeTimeout = 10 * time.Second
 )
 
 // readFrame returns the next frame, which is valid until the next call.
@@ -63,10 +59,7 @@ func (e *PeerError) Error() string {
 }
 
 func (c *Channel) write(frame []byte) error {
-	err := c.conn.SetWriteDeadline(time.Now().Add(writeTimeout))
-	if err == nil {
-		_, err = c.conn.Write(frame)
-	}
+	_, err := c.conn.Write(frame)
 	if err != nil {
 		// Part of a chunk may have left, so nothing can follow it.
 		c.conn.Close()

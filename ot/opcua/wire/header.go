@@ -28,8 +28,8 @@ type Request struct {
 }
 
 // ParseRequest reads a request's header. It keeps body, and blanks the token in it.
-func ParseRequest(body []byte) (*Request, error) {
-	q := &Request{Raw: body, Reader: Reader{rest: body, strict: true}}
+func ParseRequest(body []byte) (Request, error) {
+	q := Request{Raw: body, Reader: Reader{rest: body, strict: true}}
 	q.Service = q.service()
 	q.beforeToken = q.since(body)
 	q.Token = q.NodeID()

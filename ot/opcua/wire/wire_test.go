@@ -126,7 +126,7 @@ func FuzzRequests(f *testing.F) {
 		if err != nil {
 			return
 		}
-		fresh := func() *Request { q := *parsed; return &q }
+		fresh := func() *Request { q := parsed; return &q }
 		_, _ = fresh().Calls()
 		_, _ = fresh().EchoNodes()
 		_, _ = fresh().Discovery()

@@ -1,0 +1,63 @@
+package opcua
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/gopcua/opcua/ua"
+
+	"reeflexd/ot"
+	"reeflexd/ot/opcua/channel"
+	"reeflexd/ot/opcua/wire"
+)
+
+// link is one request's way to the device.
+type link struct {
+	*upstream
+	request    *wire.Request
+	operations int
+	timeout    time.Duration
+
+	answer   *wire.Response
+	tooLarge bool
+}
+
+// Send ignores the lane, since a session has no queue to jump.
+func (l *link) Send(ctx context.Context, _ ot.Lane, claim func() bool) (ot.Outcome, error) {
+	l.writing.RLock()
+	defer l.writing.RUnlock()
+	call, err := l.start(ctx, l.request, claim)
+	if err != nil {
+		l.tooLarge = errors.Is(err, channel.ErrTooLarge)
+		return ot.NotSent, err
+	}
+	waiting, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.timeout)
+	defer cancel()
+	if l.answer, err = call.wait(waiting); err != nil {
+		return ot.Unanswered, ot.ErrSilent
+	}
+	if !l.answer.Accepted(l.operations) {
+		return ot.DeviceRefused, nil
+	}
+	return ot.Acknowledged, nil
+}
+
+// tell gives the client the device's own answer, or a status for each operation.
+func (l *link) tell(x *exchange, result ot.Result) {
+	switch {
+	case l.answer != nil:
+		x.reply(l.answer.Raw)
+	case l.tooLarge:
+		x.fail(channel.ErrTooLarge)
+	default:
+		statuses := make([]ua.StatusCode, l.operations)
+		for i := range statuses {
+			statuses[i] = statusOf(result.Answer)
+			if i < len(result.Items) {
+				statuses[i] = statusOf(result.Items[i])
+			}
+		}
+		x.reply(x.Refuse(statuses, wire.Explanation{Rule: result.Rule, Reason: result.Reason, HoldID: result.HoldID}))
+	}
+}
