@@ -135,7 +135,7 @@ func BenchmarkDiskBytesPerDecision(b *testing.B) {
 		connections, each int
 		// pause lets each outcome have a commit of its own.
 		pause time.Duration
-	}{{"lone", 1, 20, 300 * time.Millisecond}, {"back-to-back", 1, 8000, 0}, {"sixteen", 16, 1000, 0}} {
+	}{{"lone", 1, 130, 230 * time.Millisecond}, {"back-to-back", 1, 8000, 0}, {"sixteen", 16, 1000, 0}} {
 		b.Run(work.name, func(b *testing.B) {
 			g, _ := startSetpoints(b, 16, "max_inflight = 16\n")
 			var steps [16]*trial

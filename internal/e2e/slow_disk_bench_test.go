@@ -3,34 +3,30 @@
 package e2e
 
 import (
-	"log/slog"
-	"path/filepath"
+	"fmt"
+	"os"
+	"os/exec"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"reeflexd/internal/config"
-	"reeflexd/internal/daemon"
 	"reeflexd/ot"
 	"reeflexd/ot/modbus/modbustest"
-	"reeflexd/store"
 )
 
 // BenchmarkModbusSlowDisk has a disk that takes 10 ms a sync. Rounds of no, one and 16 writing
 // connections take turns, and another connection polls through each.
 func BenchmarkModbusSlowDisk(b *testing.B) {
-	const connections, each, syncsPerCommit, perSync = 16, 10, 2, 10 * time.Millisecond
+	const connections, each, perSync = 16, 20, 10 * time.Millisecond
 	g, device := newSetpoints(b, connections, "max_inflight = 16\n[clients.poller]\nfrom = ['127.0.0.2']\n")
-	cfg, err := config.Load(filepath.Join(g.dir, "reeflexd.toml"))
-	must(b, err)
-	d, err := daemon.Start(cfg, slog.New(slog.DiscardHandler), store.Options{Failpoint: func() error {
-		time.Sleep(syncsPerCommit * perSync)
-		return nil
-	}})
-	must(b, err)
-	b.Cleanup(func() { must(b, d.Close()) })
+	// strace stops the daemon at its syncs and nowhere else. With -D the daemon is this process's child.
+	g.process = launch(b, exec.Command("strace", append([]string{
+		"-D", "-f", "--seccomp-bpf", "-o", os.DevNull, "-e", "trace=fsync,fdatasync",
+		"-e", fmt.Sprintf("inject=fsync,fdatasync:delay_exit=%d", perSync.Microseconds()), binary,
+	}, g.args("run")...)...))
+	g.await("msg=ready")
 
 	address := g.addr("oven")
 	var writers [connections]*trial
@@ -44,7 +40,7 @@ func BenchmarkModbusSlowDisk(b *testing.B) {
 	// Reads that go round the gateway show how much of a change is the machine's and the device's.
 	direct := connect(b, "", device.Addr(), 1)
 	calmDirect, busyDirect := direct.repeats("calm", poll), direct.repeats("busy", poll)
-	none := &trial{name: "none", do: calm.during(calmDirect.during(func() { time.Sleep(2 * each * syncsPerCommit * perSync) }))}
+	none := &trial{name: "none", do: calm.during(calmDirect.during(func() { time.Sleep(2 * each * perSync) }))}
 	one := &trial{name: "one", do: poller.repeats("", poll).during(together(1, each, write))}
 	sixteen := &trial{name: "sixteen", do: busy.during(busyDirect.during(together(connections, each, write)))}
 	interleave(b, 1, none, one, sixteen)
