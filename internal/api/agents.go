@@ -15,6 +15,8 @@ type Agent struct {
 	Body []byte
 	// Revoked reports whether a reload has taken the token away since.
 	Revoked func() bool
+	// TakeTurn comes before an answer that may be large. If it returns false, it has answered the request.
+	TakeTurn func() bool
 }
 
 // Agents serves MCP.
@@ -28,9 +30,9 @@ func (s *Server) mcp(c *call) {
 	case s.agents == nil:
 		c.fail(notFound, "")
 	case c.Client == "":
-		s.refuse(c, forbidden, "MCP takes the token of a client, and this is a person's")
+		c.refuse(forbidden, "MCP takes the token of a client, and this is a person's")
 	case fromAnotherSite(c.r):
-		s.refuse(c, forbidden, "a page of another origin may not use MCP")
+		c.refuse(forbidden, "a page of another origin may not use MCP")
 	default:
 		body, ok := c.body()
 		if !ok {
@@ -38,10 +40,10 @@ func (s *Server) mcp(c *call) {
 		}
 		// One request is one call, so that the limits on requests bound calls too.
 		if bytes.HasPrefix(bytes.TrimSpace(body), []byte("[")) {
-			s.refuse(c, invalidRequest, "JSON-RPC batches are not taken; send one message in each request")
+			c.refuse(invalidRequest, "JSON-RPC batches are not taken; send one message in each request")
 			return
 		}
-		s.agents(c.w, c.r, Agent{ot.Client{Name: c.Client, From: c.from}, body, c.revoked})
+		s.agents(c.w, c.r, Agent{ot.Client{Name: c.Client, From: c.from}, body, c.revoked, c.takeTurn})
 	}
 }
 

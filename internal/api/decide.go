@@ -42,12 +42,12 @@ func (s *Server) decide(c *call) {
 		c.rule(ruling)
 	case errors.Is(err, decide.ErrInvalidJSON):
 		// The decoder's words quote the body, which may be long.
-		s.record(c, invalidJSON, c.r.Pattern+": "+decide.ErrInvalidJSON.Error())
+		c.record(invalidJSON, c.r.Pattern+": "+decide.ErrInvalidJSON.Error())
 		c.fail(invalidJSON, err.Error())
 	case errors.Is(err, decide.ErrInvalidEnvelope):
-		s.refuse(c, invalidEnvelope, err.Error())
+		c.refuse(invalidEnvelope, err.Error())
 	default:
-		s.refuse(c, forbidden, err.Error())
+		c.refuse(forbidden, err.Error())
 	}
 }
 

@@ -13,7 +13,7 @@ func TestAPanicIsADenyThatTheLogExplains(t *testing.T) {
 	var log bytes.Buffer
 	withoutGate, w := &Server{log: slog.New(slog.NewTextHandler(&log, nil))}, httptest.NewRecorder()
 	body := `{"agent":{"session_id":"s"},"action":{"verb":"read"},"target":{"environment":"dev"}}`
-	withoutGate.decide(&call{w: w, r: httptest.NewRequest(http.MethodPost, "/v1/decide", strings.NewReader(body))})
+	withoutGate.decide(&call{server: withoutGate, w: w, r: httptest.NewRequest(http.MethodPost, "/v1/decide", strings.NewReader(body))})
 	answer := w.Body.String()
 	if w.Code != http.StatusInternalServerError || !strings.Contains(answer, `"decision":"deny"`) || !strings.Contains(answer, "reeflex.core/internal_error") {
 		t.Errorf("the answer is %d %s", w.Code, answer)

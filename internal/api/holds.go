@@ -102,12 +102,12 @@ func (s *Server) resolve(c *call) {
 	switch claim := r.Principal; {
 	case claim == nil, person == nil, !person.Is(config.Operator):
 	case claim.Type == "" || claim.ID == "":
-		s.refuseAct(c, invalidRequest, "a principal needs a type and an id; it may also be left out")
+		c.refuseAct(invalidRequest, "a principal needs a type and an id; it may also be left out")
 		return
 	case !strings.EqualFold(string(claim.Type)+":"+claim.ID, person.Principal()):
-		s.refuseAct(c, principalMismatch, "the token is that of "+person.Principal())
+		c.refuseAct(principalMismatch, "the token is that of "+person.Principal())
 		return
 	}
 	h, err := s.gate.Resolve(c.r.Context(), gate.Act{Person: c.Person, Reason: r.Reason}, c.r.PathValue("id"), r.Decision)
-	conclude(s, c, err, func() view.Hold { return view.HoldOf(&h) })
+	conclude(c, err, func() view.Hold { return view.HoldOf(&h) })
 }

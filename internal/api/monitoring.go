@@ -7,6 +7,13 @@ import (
 	"reeflexd/internal/metrics"
 )
 
+var healthy = []byte(`{"status":"ok"}`)
+
+func showHealth(w http.ResponseWriter, _ *http.Request) {
+	begin(w, http.StatusOK, jsonType)
+	_, _ = w.Write(healthy) // A prober that has left needs no answer.
+}
+
 type readiness struct {
 	Status   string   `json:"status"`
 	Problems []string `json:"problems"`
@@ -14,7 +21,7 @@ type readiness struct {
 
 // showReadiness counts neither a freeze nor a broker that is away: the gateway then still does what it should.
 func (s *Server) showReadiness(c *call) {
-	if !s.mayWatch(c) {
+	if !c.mayWatch() {
 		return
 	}
 	var problems []string
@@ -36,9 +43,8 @@ func (s *Server) showReadiness(c *call) {
 
 func (s *Server) showMetrics(source *metrics.Source) func(*call) {
 	return func(c *call) {
-		if s.mayWatch(c) {
-			header := c.w.Header()
-			header["Content-Type"], header["X-Content-Type-Options"], header["Cache-Control"] = []string{metrics.ContentType}, noSniff, noStore
+		if c.mayWatch() {
+			begin(c.w, http.StatusOK, []string{metrics.ContentType})
 			_, _ = c.w.Write(source.Text()) // A scraper that has left needs no answer.
 		}
 	}

@@ -11,15 +11,15 @@ import (
 )
 
 func (s *Server) showStatus(c *call) {
-	if s.mayWatch(c) {
+	if c.mayWatch() {
 		answer(c, http.StatusOK, s.status())
 	}
 }
 
 // mayWatch refuses a client.
-func (s *Server) mayWatch(c *call) bool {
+func (c *call) mayWatch() bool {
 	if c.Person == "" {
-		s.refuse(c, forbidden, "only people see the status")
+		c.refuse(forbidden, "only people see the status")
 	}
 	return c.Person != ""
 }
@@ -45,7 +45,7 @@ type granting struct {
 func (s *Server) grant(c *call) {
 	if g, ok := decode[granting](c, json.RejectUnknownMembers(true)); ok {
 		grant, err := s.gate.Grant(c.r.Context(), gate.Act{Person: c.Person, Reason: g.Reason}, g.TopUp)
-		conclude(s, c, err, func() gate.Grant { return grant })
+		conclude(c, err, func() gate.Grant { return grant })
 	}
 }
 
@@ -57,7 +57,7 @@ type switching struct {
 func (s *Server) switchWith(change func(context.Context, gate.Act) error) func(*call) {
 	return func(c *call) {
 		if request, ok := decode[switching](c); ok {
-			conclude(s, c, change(c.r.Context(), gate.Act{Person: c.Person, Reason: request.Reason}), s.status)
+			conclude(c, change(c.r.Context(), gate.Act{Person: c.Person, Reason: request.Reason}), s.status)
 		}
 	}
 }

@@ -29,6 +29,7 @@ var (
 	requestTimeout       = problem{http.StatusRequestTimeout, "request_timeout"}
 	notResolvable        = problem{http.StatusConflict, "not_resolvable"}
 	payloadTooLarge      = problem{http.StatusRequestEntityTooLarge, "payload_too_large"}
+	tooManyRequests      = problem{http.StatusTooManyRequests, "too_many_requests"}
 	cannotRecord         = problem{http.StatusServiceUnavailable, "cannot_record"}
 )
 
@@ -59,14 +60,14 @@ func problemOf(err error) problem {
 }
 
 // conclude answers a person's action: 202 if it is in force, but not yet on disk.
-func conclude[T any](s *Server, c *call, err error, result func() T) {
+func conclude[T any](c *call, err error, result func() T) {
 	switch {
 	case err == nil:
 		answer(c, http.StatusOK, result())
 	case errors.Is(err, gate.ErrNotSaved):
 		answer(c, http.StatusAccepted, result())
 	default:
-		s.refuseAct(c, problemOf(err), err.Error())
+		c.refuseAct(problemOf(err), err.Error())
 	}
 }
 
@@ -74,8 +75,8 @@ func conclude[T any](s *Server, c *call, err error, result func() T) {
 const maxRecorded = 500
 
 // refuseAct fails an answer to a hold, a freeze or a grant, and records that it was tried.
-func (s *Server) refuseAct(c *call, p problem, detail string) {
+func (c *call) refuseAct(p problem, detail string) {
 	reason := c.r.Pattern + " by " + c.Name() + ": " + detail[:min(len(detail), maxRecorded)]
-	s.gate.RecordRefusal(gate.Refusal{Door: "http", Person: c.Person, HoldID: c.r.PathValue("id"), Code: p.code, Reason: reason})
+	c.server.gate.RecordRefusal(gate.Refusal{Door: "http", Person: c.Person, HoldID: c.r.PathValue("id"), Code: p.code, Reason: reason})
 	c.fail(p, detail)
 }

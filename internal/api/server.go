@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"sync/atomic"
 	"time"
 
 	"reeflexd/internal/gate"
@@ -18,12 +17,10 @@ import (
 
 // What one connection can cost. A route that streams moves its own deadlines.
 const (
-	maxConnections = 1024
-	maxHeader      = 16 << 10
-	maxBody        = 256 << 10
-	readLimit      = 10 * time.Second
-	writeLimit     = 30 * time.Second
-	idleLimit      = 2 * time.Minute
+	maxHeader  = 16 << 10
+	readLimit  = 10 * time.Second
+	writeLimit = 30 * time.Second
+	idleLimit  = 2 * time.Minute
 	// closeLimit is longer than any request waits for the disk.
 	closeLimit = 4 * time.Second
 )
@@ -38,28 +35,28 @@ type Server struct {
 	log    *slog.Logger
 	agents Agents
 
-	listener    net.Listener
-	http        *http.Server
-	connections atomic.Int32
+	listener *connections
+	http     *http.Server
+	turns    Turns
 }
 
 // Listen takes the port. Nothing is answered before Serve.
 func Listen(g *gate.Gate, status func() view.Status, log *slog.Logger) (*Server, error) {
 	cfg := g.Config().HTTP
-	listener, err := net.Listen("tcp", cfg.Listen)
+	port, err := net.Listen("tcp", cfg.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("opening http.listen: %w", err)
 	}
+	listener := &connections{Listener: port, open: map[*connection]struct{}{}}
 	if cfg.Certificate != nil {
-		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{*cfg.Certificate}})
+		listener.tls = &tls.Config{Certificates: []tls.Certificate{*cfg.Certificate}}
 	}
 	s := &Server{gate: g, status: status, log: log, listener: listener}
 	s.Mux = s.routes()
 	s.http = &http.Server{
-		Handler: s.Mux, ConnState: s.count, MaxHeaderBytes: maxHeader,
+		Handler: s.Mux, ConnState: listener.follow, MaxHeaderBytes: maxHeader,
 		ReadTimeout: readLimit, WriteTimeout: writeLimit, IdleTimeout: idleLimit,
-		// Anyone can cause a failed handshake, so it must not fill the log.
-		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	return s, nil
 }
@@ -71,7 +68,7 @@ func (s *Server) Serve() {
 
 // URL is where the server answers.
 func (s *Server) URL() string {
-	if s.gate.Config().HTTP.Certificate != nil {
+	if s.listener.tls != nil {
 		return "https://" + s.listener.Addr().String()
 	}
 	return "http://" + s.listener.Addr().String()
@@ -88,31 +85,21 @@ func (s *Server) Close() error {
 	return nil
 }
 
-// count keeps HTTP from taking the file descriptors that devices need.
-func (s *Server) count(conn net.Conn, state http.ConnState) {
-	switch {
-	case state == http.StateClosed, state == http.StateHijacked:
-		s.connections.Add(-1)
-	case state == http.StateNew && s.connections.Add(1) > maxConnections:
-		conn.Close()
-	}
-}
-
 func (s *Server) routes() *http.ServeMux {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { write(w, http.StatusOK, healthy) })
+	mux.HandleFunc("GET /healthz", showHealth)
 	for _, route := range []struct {
 		method, path string
 		handle       func(*call)
 	}{
 		{http.MethodPost, "/v1/decide", s.decide},
-		{http.MethodGet, "/v1/holds", s.listHolds},
-		{http.MethodGet, "/v1/holds/{id}", s.showHold},
+		{http.MethodGet, "/v1/holds", inTurn(s.listHolds)},
+		{http.MethodGet, "/v1/holds/{id}", inTurn(s.showHold)},
 		{http.MethodPost, "/v1/holds/{id}/resolve", s.resolve},
-		{http.MethodGet, "/v1/status", s.showStatus},
+		{http.MethodGet, "/v1/status", inTurn(s.showStatus)},
 		{http.MethodGet, "/readyz", s.showReadiness},
-		{http.MethodGet, "/metrics", s.showMetrics(metrics.New(s.gate, s.status))},
-		{http.MethodGet, "/v1/budgets", s.showBudgets},
+		{http.MethodGet, "/metrics", inTurn(s.showMetrics(metrics.New(s.gate, s.status)))},
+		{http.MethodGet, "/v1/budgets", inTurn(s.showBudgets)},
 		{http.MethodPost, "/v1/grants", s.grant},
 		{http.MethodPost, "/v1/freeze", s.switchWith(s.gate.Freeze)},
 		{http.MethodPost, "/v1/unfreeze", s.switchWith(s.gate.Unfreeze)},
@@ -127,5 +114,3 @@ func (s *Server) routes() *http.ServeMux {
 	mux.Handle("/", s.authenticated(func(c *call) { c.fail(notFound, "") }))
 	return mux
 }
-
-var healthy = []byte(`{"status":"ok"}`)

@@ -46,8 +46,18 @@ func TestSlowAndOversizedRequestsAreBounded(t *testing.T) {
 	bot.post("/v1/decide", padded(limit)).allowed()
 	bot.post("/v1/decide", padded(limit+1)).fails(413, "payload_too_large")
 	contains(t, statusLine(t, bot.dial(head+"Content-Length: 99999999999\r\n\r\n")), "413")
-	contains(t, statusLine(t, bot.dial(fmt.Sprintf("%sTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n", head, limit+1, padded(limit+1)))), "413")
 	contains(t, statusLine(t, bot.dial(head+"Padding: "+strings.Repeat("x", 32<<10)+"\r\n\r\n")), "431")
+
+	chunked := func(body string) string {
+		return statusLine(t, bot.dial(fmt.Sprintf("%sTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n", head, len(body), body)))
+	}
+	contains(t, chunked(edit.String()), "200")
+	contains(t, chunked(padded(limit)), "200")
+	contains(t, chunked(padded(limit+1)), "413")
+	lines := func(n int) string { return strings.Repeat("Padding: "+strings.Repeat("x", 60)+"\r\n", n) }
+	contains(t, statusLine(t, bot.dial("GET /healthz HTTP/1.1\r\nHost: gateway\r\n"+lines(99)+"\r\n")), "200")
+	contains(t, statusLine(t, bot.dial("GET /healthz HTTP/1.1\r\nHost: gateway\r\n"+lines(101))), "400")
+	bot.post("/v1/decide", edit.String()+strings.Repeat("\n", 10_000)).allowed()
 
 	contains(t, statusLine(t, slowBody), "408")
 	_, err := io.ReadAll(silent)
@@ -55,24 +65,22 @@ func TestSlowAndOversizedRequestsAreBounded(t *testing.T) {
 	bot.decide(edit).allowed()
 }
 
-func TestConnectionsBeyondTheBoundAreClosedAndTheirRoomComesBack(t *testing.T) {
+func TestAConnectionBeyondTheBoundTakesThePlaceOfTheIdlest(t *testing.T) {
 	bot := startCapped(t, httpIdentities).caller("bot")
 	const health = "GET /healthz HTTP/1.1\r\nHost: gateway\r\n\r\n"
+	silent := bot.dial("")
 	var last net.Conn
 	for range 1024 {
 		last = bot.dial(health)
 		contains(t, statusLine(t, last), "200")
 	}
-	answered := func() bool {
-		conn := bot.dial("")
-		defer conn.Close()
-		_, _ = io.WriteString(conn, health) // It may be closed already.
-		n, _ := conn.Read(make([]byte, 1))
-		return n > 0
-	}
-	equal(t, "one more is answered", answered(), false)
-	must(t, last.Close())
-	eventually(t, "a new connection is answered", answered)
+	_, _ = io.WriteString(silent, health) // It should be closed.
+	n, _ := silent.Read(make([]byte, 1))
+	equal(t, "the bytes that the idlest still gets", n, 0)
+	bot.as("ann").post("/v1/freeze", "").ok()
+	_, err := io.WriteString(last, health)
+	must(t, err)
+	contains(t, statusLine(t, last), "200")
 }
 
 func TestSessionsAndNoncesAreRefusedAtTheirBoundsAndNeverEvicted(t *testing.T) {
@@ -137,6 +145,8 @@ func TestATokenFromTheCommandLineWorksOverTLS(t *testing.T) {
 	bot.client.Transport.(*http.Transport).TLSClientConfig = &tls.Config{RootCAs: roots}
 	contains(t, bot.url, "https://")
 	bot.get("/healthz").ok()
+	hint, _ := io.ReadAll(caller{t: t, url: strings.TrimPrefix(bot.url, "https://")}.dial("GET / HTTP/1.0\r\n\r\n")) // The text shows any failure.
+	contains(t, string(hint), "takes https://")
 	for _, wrong := range []string{"", "Bearer", lines[1], "Basic " + lines[1], "Bearer " + strings.Split(lines[4], `"`)[1]} {
 		bot.token = wrong
 		bot.get("/v1/holds").fails(401, "unauthorized")
