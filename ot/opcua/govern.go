@@ -80,7 +80,7 @@ func (s *session) call(x *exchange) error {
 		writes[i] = ot.Write{Address: address, Value: ot.Array(ot.Mixed, call.Arguments)}
 	}
 	if onlyRefresh {
-		return s.pass(x)
+		return s.pass(x, nil)
 	}
 	return s.govern(x, "opcua/call", writes)
 }

@@ -21,21 +21,20 @@ func (s *session) serve(x *exchange) error {
 		return s.change(x)
 
 	// The device's aliases would be second names for its nodes, so it is never asked for any.
-	case id.RegisterNodesRequest_Encoding_DefaultBinary:
-		echo, err := x.EchoNodes()
+	case id.RegisterNodesRequest_Encoding_DefaultBinary, id.UnregisterNodesRequest_Encoding_DefaultBinary:
+		answer, err := x.AnswerRegistration()
 		if err == nil {
-			x.reply(echo)
+			x.reply(answer)
 		}
 		return err
-	case id.UnregisterNodesRequest_Encoding_DefaultBinary:
-		x.answer(&ua.UnregisterNodesResponse{ResponseHeader: x.Header()})
-		return nil
 
 	case id.ReadRequest_Encoding_DefaultBinary, id.HistoryReadRequest_Encoding_DefaultBinary,
 		id.BrowseRequest_Encoding_DefaultBinary, id.BrowseNextRequest_Encoding_DefaultBinary,
 		id.TranslateBrowsePathsToNodeIDsRequest_Encoding_DefaultBinary,
-		id.CancelRequest_Encoding_DefaultBinary, id.CreateSubscriptionRequest_Encoding_DefaultBinary:
+		id.CancelRequest_Encoding_DefaultBinary:
 
+	case id.CreateSubscriptionRequest_Encoding_DefaultBinary:
+		return s.createSubscription(x)
 	case id.ModifySubscriptionRequest_Encoding_DefaultBinary, id.RepublishRequest_Encoding_DefaultBinary,
 		id.CreateMonitoredItemsRequest_Encoding_DefaultBinary, id.ModifyMonitoredItemsRequest_Encoding_DefaultBinary,
 		id.DeleteMonitoredItemsRequest_Encoding_DefaultBinary, id.SetMonitoringModeRequest_Encoding_DefaultBinary,
@@ -47,7 +46,7 @@ func (s *session) serve(x *exchange) error {
 		x.Byte() // publishingEnabled
 		err = x.KeepSubscriptions(4, s.subscriptions.has)
 	case id.DeleteSubscriptionsRequest_Encoding_DefaultBinary:
-		err = x.KeepSubscriptions(4, s.subscriptions.remove)
+		return s.deleteSubscriptions(x)
 
 	default:
 		err = wire.Errorf(ua.StatusBadServiceUnsupported, "the service %s is not let through", serviceName(x.Service))
@@ -58,7 +57,7 @@ func (s *session) serve(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	return s.pass(x)
+	return s.pass(x, nil)
 }
 
 func serviceName(service uint32) string {
@@ -69,7 +68,8 @@ func serviceName(service uint32) string {
 }
 
 // pass forwards a request that cannot change the plant, and does not wait for the answer.
-func (s *session) pass(x *exchange) error {
+// If that is good, it is shown to accepted, unless that is nil, before the client gets it.
+func (s *session) pass(x *exchange, accepted func(*wire.Response)) error {
 	if s.up.outstanding() >= maxOutstanding {
 		return wire.Errorf(ua.StatusBadTooManyOperations, "%d requests of the session are waiting for the device", maxOutstanding)
 	}
@@ -81,8 +81,8 @@ func (s *session) pass(x *exchange) error {
 			x.fail(err)
 			return
 		}
-		if p.Service == id.CreateSubscriptionResponse_Encoding_DefaultBinary && wire.IsGood(p.Result) {
-			s.subscriptions.add(p.Uint32())
+		if accepted != nil && wire.IsGood(p.Result) && p.Service != id.ServiceFault_Encoding_DefaultBinary {
+			accepted(p)
 		}
 		x.reply(p.Raw)
 	})

@@ -93,6 +93,7 @@ func (c *connection) newSession(asked wire.CreateSession, nonce []byte) (*sessio
 	if millis := asked.TimeoutMillis; millis > 0 && millis < float64(maxSessionTimeout.Milliseconds()) {
 		s.timeout = max(time.Duration(millis)*time.Millisecond, minSessionTimeout)
 	}
+	s.subscriptions.ids = map[uint32]bool{}
 	s.token.Kind, s.token.Bytes = nodeid.Opaque, string(channel.Nonce())
 	s.expires = time.Now().Add(min(s.timeout, guestTimeout))
 	s.ctx, s.cancel = context.WithCancel(c.front.ctx)

@@ -44,7 +44,7 @@ func causeOf(status ua.StatusCode) ot.Cause {
 		ua.StatusBadSessionIDInvalid, ua.StatusBadSessionNotActivated:
 		return ot.UnknownClient
 	case ua.StatusBadTCPMessageTooLarge, ua.StatusBadEncodingLimitsExceeded, ua.StatusBadTooManyOperations,
-		ua.StatusBadTooManySessions, ua.StatusBadTCPServerTooBusy:
+		ua.StatusBadTooManySessions, ua.StatusBadTooManySubscriptions, ua.StatusBadTCPServerTooBusy:
 		return ot.OverLimit
 	}
 	return ot.Malformed

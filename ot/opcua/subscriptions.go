@@ -11,22 +11,56 @@ import (
 	"reeflexd/ot/opcua/wire"
 )
 
+// maxSubscriptions bounds the ids of a session, which keeps those that the device has let expire.
+const maxSubscriptions = 10_000
+
 // subscriptions are the ids that the device gave to one session. All sessions
 // are one user to the device, and some devices let any session use any id.
 type subscriptions struct {
-	ids sync.Map
+	mu  sync.Mutex
+	ids map[uint32]bool
 }
 
-func (s *subscriptions) add(id uint32) { s.ids.Store(id, struct{}{}) }
+func (s *session) createSubscription(x *exchange) error {
+	own := &s.subscriptions
+	own.mu.Lock()
+	full := len(own.ids) >= maxSubscriptions
+	own.mu.Unlock()
+	if full {
+		return wire.Errorf(ua.StatusBadTooManySubscriptions, "the session has %d subscriptions that it has not deleted", maxSubscriptions)
+	}
+	return s.pass(x, func(p *wire.Response) {
+		own.mu.Lock()
+		defer own.mu.Unlock()
+		own.ids[p.Uint32()] = true
+	})
+}
+
+// deleteSubscriptions forgets them only once the device has, since they live on if it refuses the request.
+func (s *session) deleteSubscriptions(x *exchange) error {
+	own, asked := &s.subscriptions, map[uint32]bool{}
+	err := x.KeepSubscriptions(4, func(id uint32) bool {
+		if own.has(id) {
+			asked[id] = true
+		}
+		return asked[id]
+	})
+	if err != nil {
+		return err
+	}
+	return s.pass(x, func(*wire.Response) {
+		own.mu.Lock()
+		defer own.mu.Unlock()
+		for id := range asked {
+			delete(own.ids, id)
+		}
+	})
+}
 
 func (s *subscriptions) has(id uint32) bool {
-	_, ok := s.ids.Load(id)
-	return ok
-}
-
-func (s *subscriptions) remove(id uint32) bool {
-	_, ok := s.ids.LoadAndDelete(id)
-	return ok
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.ids[id]
 }
 
 func (s *subscriptions) check(id uint32) error {

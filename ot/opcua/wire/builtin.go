@@ -40,6 +40,17 @@ func (r *Reader) nodeID(encoding byte) (id nodeid.ID) {
 	return id
 }
 
+// skipNodeID returns the zero ID for a string, which it neither copies nor checks:
+// older devices have names that are not UTF-8.
+func (r *Reader) skipNodeID() nodeid.ID {
+	if encoding := r.Byte(); ua.NodeIDType(encoding) != ua.NodeIDTypeString {
+		return r.nodeID(encoding)
+	}
+	r.Take(2)
+	r.Bytes()
+	return nodeid.ID{}
+}
+
 // WriteNodeID writes a NodeId.
 func WriteNodeID(w *ua.Buffer, id nodeid.ID) {
 	w.WriteUint8(byte(ua.NodeIDTypeNumeric) + byte(id.Kind))

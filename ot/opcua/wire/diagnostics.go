@@ -60,15 +60,8 @@ func (q *Request) HidePrivate() error {
 // bytes of its number, and clearing them makes it the null node.
 func (r *Reader) privateNumber() []byte {
 	start := r.rest
-	switch encoding := r.Byte(); ua.NodeIDType(encoding) {
-	case ua.NodeIDTypeString:
-		// Not copied, and not checked: older devices have names that are not UTF-8.
-		r.Take(2)
-		r.Bytes()
-	default:
-		if slices.ContainsFunc(private, r.nodeID(encoding).Is) {
-			return r.since(start)[1:]
-		}
+	if slices.ContainsFunc(private, r.skipNodeID().Is) {
+		return r.since(start)[1:]
 	}
 	return nil
 }

@@ -82,11 +82,14 @@ func (q *Request) Calls() ([]Call, error) {
 	})
 }
 
-// EchoNodes answers RegisterNodes with the client's own ids.
-func (q *Request) EchoNodes() ([]byte, error) {
+// AnswerRegistration answers RegisterNodes with the client's own ids, or UnregisterNodes.
+func (q *Request) AnswerRegistration() ([]byte, error) {
 	nodes := q.rest
-	if _, err := operations(q, 2, q.NodeID); err != nil {
+	if _, err := operations(q, 2, q.skipNodeID); err != nil {
 		return nil, err
+	}
+	if q.Service == id.UnregisterNodesRequest_Encoding_DefaultBinary {
+		return Encode(&ua.UnregisterNodesResponse{ResponseHeader: q.Header()}), nil
 	}
 	w := begin(id.RegisterNodesResponse_Encoding_DefaultBinary)
 	w.WriteStruct(q.Header())

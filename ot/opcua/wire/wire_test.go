@@ -128,7 +128,7 @@ func FuzzRequests(f *testing.F) {
 		}
 		fresh := func() *Request { q := parsed; return &q }
 		_, _ = fresh().Calls()
-		_, _ = fresh().EchoNodes()
+		_, _ = fresh().AnswerRegistration()
 		_, _ = fresh().Discovery()
 		_, _ = fresh().CreateSession()
 		_, _ = fresh().ActivateSession()
