@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/pelletier/go-toml/v2/unstable"
 )
 
 type source struct {
@@ -39,7 +37,7 @@ func (f Field) Key() string {
 func (f Field) File() string { return f.file.name }
 
 // Line is where the field stands, or else its table.
-func (f Field) Line() int { return f.node.line }
+func (f Field) Line() int { return int(f.node.line) }
 
 // Place is file:line.
 func (f Field) Place() string { return f.File() + ":" + strconv.Itoa(f.Line()) }
@@ -63,12 +61,12 @@ func (f Field) Required(hint string) Field {
 	return f
 }
 
-func (f Field) is(kind unstable.Kind) bool { return f.Present() && f.node.kind == kind }
+func (f Field) is(k kind) bool { return f.Present() && f.node.kind == k }
 
-func (f Field) IsText() bool  { return f.is(unstable.String) }
-func (f Field) IsBool() bool  { return f.is(unstable.Bool) }
-func (f Field) IsList() bool  { return f.is(unstable.Array) }
-func (f Field) IsTable() bool { return f.is(unstable.Table) }
+func (f Field) IsText() bool  { return f.is(textKind) }
+func (f Field) IsBool() bool  { return f.is(boolKind) }
+func (f Field) IsList() bool  { return f.is(arrayKind) }
+func (f Field) IsTable() bool { return f.is(tableKind) }
 
 // expect reports a field that is present and not of the kind that the caller needs.
 func (f Field) expect(ok bool, kind, hint string) bool {
@@ -80,11 +78,11 @@ func (f Field) expect(ok bool, kind, hint string) bool {
 
 func (f Field) describe() string {
 	switch f.node.kind {
-	case unstable.Table:
+	case tableKind:
 		return "a table"
-	case unstable.Array:
+	case arrayKind:
 		return "a list"
-	case unstable.String:
+	case textKind:
 		return "the text " + quote(f.node.text)
 	}
 	return strings.Trim(quote(f.node.text), `"`)

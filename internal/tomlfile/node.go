@@ -19,16 +19,30 @@ const (
 	literal                // as a value
 )
 
+// kind is the library's, in a byte.
+type kind uint8
+
+const (
+	tableKind   = kind(unstable.Table)
+	arrayKind   = kind(unstable.Array)
+	textKind    = kind(unstable.String)
+	boolKind    = kind(unstable.Bool)
+	integerKind = kind(unstable.Integer)
+	floatKind   = kind(unstable.Float)
+)
+
 // indexFrom is the size from which a table's keys are hashed instead of searched.
 const indexFrom = 16
 
 type node struct {
 	parent *node
 	// key is the node's name in a table, or its position in an array.
-	key         string
-	line, depth int
-	kind        unstable.Kind
-	origin      origin
+	key string
+	// These are small, since a large pack has a million nodes.
+	line   int32
+	depth  uint16
+	kind   kind
+	origin origin
 
 	text     string
 	children []*node
@@ -72,17 +86,12 @@ func (n *node) add(child *node) {
 	}
 }
 
-func (n *node) push(item *node) {
-	item.parent, item.depth, item.key = n, n.depth+1, strconv.Itoa(len(n.children)+1)
-	n.children = append(n.children, item)
-}
-
 // path spells the node's key as points.run.interlocks[1].point, counting from 1.
 func (n *node) path() string {
 	var parts []string
 	for ; n.parent != nil; n = n.parent {
 		switch {
-		case n.parent.kind == unstable.Array:
+		case n.parent.kind == arrayKind:
 			parts = append(parts, "["+n.key+"]")
 		case Plain(n.key):
 			parts = append(parts, "."+n.key)

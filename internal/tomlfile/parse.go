@@ -2,18 +2,20 @@ package tomlfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
 	"regexp"
-	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
 const (
-	// maxDepth bounds tables and arrays inside one another.
-	maxDepth = 16
+	// maxStatement bounds a key with its value, which the library holds whole, at many times its size.
+	maxStatement = 1 << 20
+	// maxValues bounds the trees of all files that share a Report.
+	maxValues = 2_000_000
 	// maxSyntaxErrors ends the search in a file that is not TOML at all.
 	maxSyntaxErrors = 20
 )
@@ -26,9 +28,10 @@ var statement = regexp.MustCompile(`\n[ \t]*(\[\[?[ \t]*[A-Za-z_]|[A-Za-z_][\w.-
 type builder struct {
 	file   *source
 	data   []byte
-	breaks []int // the offset of each line end
 	parser unstable.Parser
 	start  int // the offset at which the parser was last started
+	// breaks counts the line ends before the offset counted.
+	breaks, counted int
 
 	root, current *node
 }
@@ -36,57 +39,106 @@ type builder struct {
 // Parse reads the bytes that Read returned. If the file is not proper TOML,
 // whole is false, and the table has only the lines that could be understood.
 func Parse(name string, data []byte, report *Report) (root Table, whole bool) {
-	b := &builder{file: &source{name, report}, data: data, root: &node{kind: unstable.Table, line: 1}}
+	b := &builder{file: &source{name, report}, data: data, root: &node{kind: tableKind, line: 1}}
 	b.current = b.root
 	root = Table{Field{file: b.file, node: b.root}}
-	for i, c := range data {
-		if c == '\n' {
-			b.breaks = append(b.breaks, i)
-		}
-	}
 	if !isText(data) {
 		at := bytes.IndexFunc(data, func(r rune) bool { return r == 0 || r == utf8.RuneError })
 		report.Add(Problem{File: name, Line: b.lineAt(at), Message: "the file is not UTF-8 text", Hint: "save it with the encoding UTF-8"})
 		// The lines before it still count for a caller that wants one key.
-		b.data = normal(data[:bytes.LastIndexByte(data[:at], '\n')+1])
+		b.data, b.breaks, b.counted = normal(data[:bytes.LastIndexByte(data[:at], '\n')+1]), 0, 0
 		_ = b.run()
 		return root, false
 	}
 	for failures := range maxSyntaxErrors {
-		err := b.run()
-		if err == nil {
+		switch err := b.run(); {
+		case err == nil:
 			return root, failures == 0
-		}
-		if !b.resumeAfter(err) {
-			break
+		case errors.Is(err, errLongStatement):
+			report.Add(Problem{File: name, Line: b.lineAt(b.start), Message: err.Error(), Hint: "check that its quotes and brackets are closed; write a large table as [sections]"})
+			return root, false
+		case errors.Is(err, errManyValues):
+			report.Add(Problem{File: name, Line: b.lineAt(b.start), Message: err.Error(), Hint: "leave out the points that no client writes and no rule reads"})
+			return root, false
+		case !b.resumeAfter(err):
+			return root, false
 		}
 	}
 	return root, false
 }
 
+var (
+	errLongStatement = fmt.Errorf("the next key and its value are longer than %d MiB", maxStatement>>20)
+	errManyValues    = fmt.Errorf("there are more than %d keys and values", maxValues)
+)
+
+// run shows the library whole lines of at most maxStatement bytes at a time.
+// What their end cuts off is an error to it, and is read again with the next lines.
 func (b *builder) run() error {
-	b.parser.Reset(b.data[b.start:])
-	for b.parser.NextExpression() {
-		if expression := b.parser.Expression(); expression.Kind == unstable.KeyValue {
-			b.assign(b.current, expression)
-		} else {
-			b.current = b.open(expression)
+	for b.start < len(b.data) {
+		end := len(b.data)
+		if end > b.start+maxStatement {
+			end = b.afterLastBreak(b.start + maxStatement)
+		}
+		if end <= b.start {
+			return errLongStatement
+		}
+		read, err := b.build(end)
+		switch {
+		case b.file.report.values > maxValues:
+			b.start = read
+			return errManyValues
+		case err == nil:
+			b.start = end
+		case read > b.start:
+			b.start = read
+		case end < len(b.data) && b.offsetOf(err) >= end-1:
+			return errLongStatement
+		default:
+			return err
 		}
 	}
-	return b.parser.Error()
+	return nil
+}
+
+// build adds the expressions up to an offset to the tree, and returns where the line after the last one starts.
+func (b *builder) build(end int) (read int, _ error) {
+	var last unstable.Range
+	b.parser.Reset(b.data[b.start:end])
+	for b.file.report.values <= maxValues && b.parser.NextExpression() {
+		if expression := b.parser.Expression(); expression.Kind == unstable.KeyValue {
+			b.assign(b.current, expression)
+			last = expression.Raw
+		} else {
+			b.current, last = b.open(expression), expression.Child().Raw
+		}
+	}
+	if last.Length == 0 {
+		return b.start, b.parser.Error()
+	}
+	_, rest, _ := bytes.Cut(b.data[b.start+int(last.Offset+last.Length):], []byte("\n"))
+	return len(b.data) - len(rest), b.parser.Error()
+}
+
+func (b *builder) afterLastBreak(before int) int {
+	return bytes.LastIndexByte(b.data[:before], '\n') + 1
+}
+
+func (b *builder) offsetOf(err error) int {
+	if syntax, ok := errors.AsType[*unstable.ParserError](err); ok && cap(syntax.Highlight) > 0 {
+		// The highlight is a slice of the data, so the two end at the same place.
+		return min(max(cap(b.data)-cap(syntax.Highlight), b.start), len(b.data))
+	}
+	return len(b.data)
 }
 
 // resumeAfter reports a syntax error, and moves on to the next statement if there is one.
 func (b *builder) resumeAfter(err error) bool {
-	at := len(b.data)
-	if syntax, ok := errors.AsType[*unstable.ParserError](err); ok && cap(syntax.Highlight) > 0 {
-		// The highlight is a slice of the data, so the two end at the same place.
-		at = min(max(cap(b.data)-cap(syntax.Highlight), b.start), at)
-	}
-	line, _, _ := bytes.Cut(b.data[bytes.LastIndexByte(b.data[:at], '\n')+1:], []byte("\n"))
+	at := b.offsetOf(err)
+	line, _, _ := bytes.Cut(b.data[b.afterLastBreak(at):], []byte("\n"))
 	b.file.report.Add(Problem{File: b.file.name, Line: b.lineAt(at), Message: "not TOML: " + err.Error(), Hint: syntaxHint(line)})
 	if bytes.HasPrefix(bytes.TrimSpace(line), []byte("[")) {
-		b.current = &node{kind: unstable.Table}
+		b.current = &node{kind: tableKind}
 	}
 	next := statement.FindIndex(b.data[at:])
 	if next != nil {
@@ -117,109 +169,11 @@ func syntaxHint(line []byte) string {
 	return `write key = value, with text and durations in "quotes"; check that quotes and brackets are closed, here and above`
 }
 
+// lineAt counts on from where it was last asked, which is never far.
 func (b *builder) lineAt(offset int) int {
-	before, _ := slices.BinarySearch(b.breaks, offset)
-	return before + 1
+	between := bytes.Count(b.data[min(offset, b.counted):max(offset, b.counted)], []byte("\n"))
+	b.breaks, b.counted = b.breaks+between*cmp.Compare(offset, b.counted), offset
+	return b.breaks + 1
 }
 
-func (b *builder) lineOf(n *unstable.Node) int { return b.lineAt(b.start + int(n.Raw.Offset)) }
-
-// open returns the table that a [header] or [[header]] starts.
-func (b *builder) open(header *unstable.Node) *node {
-	parent, n := b.descend(b.root, header.Key(), implied)
-	n.kind = unstable.Table
-	earlier := parent.exactly(n.key)
-	switch {
-	case header.Kind == unstable.ArrayTable:
-		if earlier == nil || earlier.origin != repeated {
-			earlier = &node{key: n.key, line: n.line, kind: unstable.Array, origin: repeated}
-			b.insert(parent, earlier)
-		}
-		earlier.push(n)
-	case earlier != nil && earlier.origin == implied:
-		earlier.origin, earlier.line = declared, n.line
-		return earlier
-	default:
-		b.insert(parent, n)
-	}
-	return n
-}
-
-func (b *builder) assign(table *node, pair *unstable.Node) {
-	parent, n := b.descend(table, pair.Key(), dotted)
-	if b.insert(parent, n) {
-		b.fill(n, pair.Value())
-	}
-}
-
-// descend follows a dotted key. It returns the table of the last part, and a node for that part.
-func (b *builder) descend(table *node, key unstable.Iterator, how origin) (parent, last *node) {
-	for key.Next() {
-		last = &node{key: string(key.Node().Data), line: b.lineOf(key.Node())}
-		if key.IsLast() {
-			break
-		}
-		switch earlier := table.exactly(last.key); {
-		case earlier != nil && earlier.origin == repeated && how == implied:
-			table = earlier.children[len(earlier.children)-1]
-		case earlier != nil && earlier.extends(how):
-			table = earlier
-		default:
-			last.kind, last.origin = unstable.Table, how
-			b.insert(table, last)
-			table = last
-		}
-	}
-	return table, last
-}
-
-// insert adds n to a table. A node that is refused stays outside the tree, with all that follows under it.
-func (b *builder) insert(table, n *node) bool {
-	n.parent, n.depth = table, table.depth+1
-	switch earlier := table.find(n.key); {
-	case b.tooDeep(n):
-	case earlier == nil:
-		table.add(n)
-		return true
-	case earlier.key == n.key:
-		b.field(n).Problemf("keep one of the two", "is already set on line %d", earlier.line)
-	default:
-		b.field(n).Problemf("keep one of the two, or rename one", "differs only in letter case from %q on line %d", earlier.key, earlier.line)
-	}
-	return false
-}
-
-func (b *builder) tooDeep(n *node) bool {
-	if n.depth == maxDepth+1 {
-		b.field(n).Problemf("no key needs this many levels; check the brackets", "is nested more than %d deep", maxDepth)
-	}
-	return n.depth > maxDepth
-}
-
-func (b *builder) field(n *node) Field { return Field{file: b.file, node: n} }
-
-func (b *builder) fill(n *node, value *unstable.Node) {
-	n.kind, n.origin = value.Kind, literal
-	switch value.Kind {
-	case unstable.InlineTable:
-		n.kind = unstable.Table
-		for pairs := value.Children(); pairs.Next(); {
-			b.assign(n, pairs.Node())
-		}
-	case unstable.Array:
-		for items := value.Children(); items.Next(); {
-			item := &node{line: n.line}
-			if items.Node().Raw.Length > 0 {
-				item.line = b.lineOf(items.Node())
-			}
-			if n.push(item); b.tooDeep(item) {
-				return
-			}
-			b.fill(item, items.Node())
-		}
-	case unstable.Integer, unstable.Float:
-		n.text = strings.ReplaceAll(string(value.Data), "_", "")
-	default:
-		n.text = string(value.Data)
-	}
-}
+func (b *builder) lineOf(n *unstable.Node) int32 { return int32(b.lineAt(b.start + int(n.Raw.Offset))) }

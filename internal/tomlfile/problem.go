@@ -58,11 +58,21 @@ func (ps Problems) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// Report collects problems. The zero Report is empty.
-type Report struct{ problems Problems }
+// maxProblems is how many are kept. A file that has one in every line has millions.
+const maxProblems = 1000
+
+// Report collects the problems of a configuration or a pack. The zero Report is empty.
+type Report struct {
+	problems Problems
+	// unlisted counts the problems beyond maxProblems, and values what has been parsed.
+	unlisted, values int
+}
 
 // Add records problems that were found elsewhere.
-func (r *Report) Add(problems ...Problem) { r.problems = append(r.problems, problems...) }
+func (r *Report) Add(problems ...Problem) {
+	kept := min(len(problems), maxProblems-len(r.problems))
+	r.problems, r.unlisted = append(r.problems, problems[:kept]...), r.unlisted+len(problems)-kept
+}
 
 // Filef records a problem with a file as a whole.
 func (r *Report) Filef(file, hint, format string, args ...any) {
@@ -70,7 +80,7 @@ func (r *Report) Filef(file, hint, format string, args ...any) {
 }
 
 // Len counts the problems so far, so that a check can be skipped when what it rests on has failed.
-func (r *Report) Len() int { return len(r.problems) }
+func (r *Report) Len() int { return len(r.problems) + r.unlisted }
 
 // Err returns nil, or the Problems in the order of their files and lines.
 func (r *Report) Err() error {
@@ -80,5 +90,10 @@ func (r *Report) Err() error {
 	slices.SortStableFunc(r.problems, func(a, b Problem) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
-	return r.problems
+	if r.unlisted == 0 {
+		return r.problems
+	}
+	return append(slices.Clip(r.problems), Problem{
+		File: r.problems[maxProblems-1].File, Message: fmt.Sprintf("only the first %d problems are listed", maxProblems), Hint: "mend these, and check again",
+	})
 }

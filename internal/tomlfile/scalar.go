@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pelletier/go-toml/v2/unstable"
-
 	"reeflexd/ot"
 )
 
@@ -86,10 +84,10 @@ func (f Field) Bool() (value, ok bool) {
 
 // Number reads a finite number. Integers stay exact, up to those of uint64.
 func (f Field) Number() (ot.Value, bool) {
-	if !f.expect(f.is(unstable.Integer) || f.is(unstable.Float), "a number", "write it with a decimal point, and without quotes or a unit") {
+	if !f.expect(f.is(integerKind) || f.is(floatKind), "a number", "write it with a decimal point, and without quotes or a unit") {
 		return ot.Value{}, false
 	}
-	if f.is(unstable.Float) {
+	if f.is(floatKind) {
 		if x, err := strconv.ParseFloat(f.node.text, 64); err == nil && ot.Real(ot.Float64, x).IsNumber() {
 			// Adding zero turns -0.0 into 0.
 			return ot.Real(ot.Float64, x+0), true
@@ -105,7 +103,7 @@ func (f Field) Number() (ot.Value, bool) {
 
 // Int reads a whole number from least to most.
 func (f Field) Int(least, most int) (int, bool) {
-	if !f.expect(f.is(unstable.Integer), "a whole number", "write it without quotes or a decimal point") {
+	if !f.expect(f.is(integerKind), "a whole number", "write it without quotes or a decimal point") {
 		return 0, false
 	}
 	n, err := strconv.ParseInt(f.node.text, 0, strconv.IntSize)

@@ -57,6 +57,11 @@ func TestABrokenFileIsToldWhereAndWhy(t *testing.T) {
 		{"a = " + strings.Repeat("[", 20) + strings.Repeat("]", 20), "nested more than 16"},
 		{strings.Repeat("a.", 100_000) + "a = 1", "nested more than 16"},
 		{"a = " + strings.Repeat("[", 1_000_000), "f:1: not TOML"},
+		{"a = 1\nb = [" + strings.Repeat("1,", maxStatement/2) + "]", "f:2: the next key and its value are longer than 1 MiB"},
+		{"a = 1\nb = [" + strings.Repeat("1,\n", maxStatement/2) + "]", "f:2: the next key and its value are longer than 1 MiB"},
+		{"a = '''" + strings.Repeat("x\n", maxStatement), "f:1: the next key and its value are longer than 1 MiB"},
+		{strings.Repeat("\n", 2*maxStatement) + "a = 0,5\n" + strings.Repeat("\n", 2*maxStatement), "f:2097153: not TOML"},
+		{strings.Repeat("[[a]]\n", maxValues), "more than 2000000 keys and values"},
 		{"\"\\u001b[2J\" = 1\n\"\\u001b[2J\" = 1", `"\x1b[2J": is already set`},
 		{strings.Repeat(" ", MaxSize+1), "larger than 32 MiB"},
 	} {
@@ -67,6 +72,25 @@ func TestABrokenFileIsToldWhereAndWhy(t *testing.T) {
 				t.Errorf("%.60q gave %.600s\nwant %s", c[0], got, want)
 			}
 		}
+	}
+}
+
+func TestALargeFileReadsTheSameWhereverItIsCutForTheLibrary(t *testing.T) {
+	const text = "[t] # note\na = [\n1,\n{b = '''\nx'''},\n]\n# note\n[['']]\nc = \"\"\"\ny\"\"\"\nd = 2"
+	want, _ := parse("z = 1\n\n" + text)
+	for cut := range len(text) {
+		got, report := parse("z = 1\n" + strings.Repeat(" ", maxStatement-7-cut) + "\n" + text)
+		if report.Err() != nil || outline(got.Field) != outline(want.Field) {
+			t.Errorf("cut at %d it gave %s, %v", cut, outline(got.Field), report.Err())
+		}
+	}
+}
+
+func TestOnlyTheFirstThousandProblemsAreListedAndAllAreCounted(t *testing.T) {
+	_, report := parse(strings.Repeat("a = 1\n", 5001))
+	lines := strings.Split(report.Err().Error(), "\n")
+	if report.Len() != 5000 || len(lines) != 2002 || lines[2000] != "f: only the first 1000 problems are listed" {
+		t.Errorf("it counts %d, and ends its %d lines with %s", report.Len(), len(lines), lines[len(lines)-2])
 	}
 }
 
