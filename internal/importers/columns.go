@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"reeflexd/ot"
 )
 
 var errNoHeader = fmt.Errorf("none of the first %d rows is a header with an address column; name that with --column address=HEADING", headerWithin)
@@ -52,6 +54,9 @@ func (l *list) assignColumns() error {
 	if _, answered := l.Columns[string(roleOffset)]; !answered {
 		l.askOffset()
 	}
+	if _, answered := l.Columns[string(roleTable)]; !answered && !l.has(roleTable) && l.Addressing != "modicon" {
+		l.askNumberedTables()
+	}
 	return nil
 }
 
@@ -75,12 +80,23 @@ func (l *list) holds(column int, h *headingList) bool {
 		if h.role == roleType && l.types[typeKey(c.text)] != 0 {
 			return true
 		}
-		// A function code is a table only under a heading that says so.
-		if h.role == roleTable && fold(l.header.at(column).text) == "type" && isAddress(c) {
-			return false
+		if h.role == roleTable {
+			return l.tableIn(column, c) != 0
 		}
 		return c.text != "" && (h.fits == nil || h.fits(c))
 	})
+}
+
+// tableIn reads a cell of a column that may name tables. A bare number is a function code only under
+// a heading that says so, or that a flag names: as a Modicon prefix, 3 and 4 mean the opposite.
+func (l *list) tableIn(column int, c cell) ot.Area {
+	if area := tableWords[fold(c.text)]; area != 0 {
+		return area
+	}
+	if heading := fold(l.header.at(column).text); l.Columns[string(roleTable)] != "" || strings.HasPrefix(heading, "function") || strings.HasPrefix(heading, "fc") {
+		return readFunctions[fold(withoutPointZero(c.text))]
+	}
+	return 0
 }
 
 // askOffset is for a heading that some lists give to the address, and others to a term of the value.
@@ -88,6 +104,18 @@ func (l *list) askOffset() {
 	column := l.column("offset")
 	if slices.Contains(l.spare(), column) && slices.ContainsFunc(l.rows, func(r row) bool { return strings.Trim(r.at(column).text, "0.,-") != "" }) {
 		l.ask("--column offset=HEADING, or --column offset=", "the column %s may be added to each value, or be about addresses", l.headingsOf([]int{column}))
+	}
+}
+
+// askNumberedTables keeps --table from overriding a column that tells tables apart by numbers.
+func (l *list) askNumberedTables() {
+	for _, column := range l.spare() {
+		heading := l.header.at(column).text
+		numbered := slices.ContainsFunc(l.rows, func(r row) bool { return readFunctions[fold(withoutPointZero(r.at(column).text))] != 0 })
+		if numbered && fold(heading) != "type" && tableHeadings.rank(heading) >= 0 {
+			l.ask("--column table=HEADING, or --column table=", "the numbers in the column %s may be function codes, where 3 is holding and 4 input, "+
+				"or Modicon prefixes, where it is the other way round. The first form reads function codes; write prefixes as 3x and 4x", quoted(heading))
+		}
 	}
 }
 

@@ -7,80 +7,26 @@ import (
 	"fmt"
 	"io"
 	"strings"
-
-	"golang.org/x/text/width"
 )
 
-const (
-	maxColumns = 256
-	maxCell    = 2000
-)
-
-// A sheet is a table of text. Empty rows are left out.
-type sheet struct {
-	name      string
-	rows      []row
-	separated bool
-}
-
-type row struct {
-	line  int
-	cells []cell
-}
-
-type cell struct {
-	text string
-	// stored marks a workbook's number, whose point is a decimal point and whose outer zeros are gone.
-	stored bool
-}
-
-// textCell turns the wide letters and digits of East Asian keyboards into ordinary ones.
-func textCell(text string) cell {
-	if text = strings.TrimSpace(text); len(text) > maxCell {
-		text = strings.ToValidUTF8(text[:maxCell], "")
-	}
-	return cell{text: width.Fold.String(text)}
-}
-
-// at returns a cell, which is empty where the row or the sheet has no such column.
-func (r *row) at(column int) cell {
-	if column < 0 || column >= len(r.cells) {
-		return cell{}
-	}
-	return r.cells[column]
-}
-
-// width counts the cells up to the last that has text.
-func (r *row) width() int {
-	n := len(r.cells)
-	for n > 0 && r.cells[n-1].text == "" {
-		n--
-	}
-	return n
-}
-
-func (s *sheet) add(r row, o *Options) error {
-	switch {
-	case r.width() == 0:
-		return nil
-	case r.width() > maxColumns:
-		return fmt.Errorf("line %d has more than %d columns", r.line, maxColumns)
-	case len(s.rows) == maxRows:
-		return fmt.Errorf("it has more than %d rows", maxRows)
-	}
-	s.rows = append(s.rows, r)
-	return o.Progress(len(s.rows), 0)
-}
+// maxLine is above what maxColumns cells can keep. encoding/csv holds a line at up to 40 times its size.
+const maxLine = 1 << 20
 
 // readCSV takes the separator with which the first lines have the best header.
 func readCSV(text []byte, o *Options) (*Result, error) {
 	if !bytes.ContainsRune(text, '\n') {
 		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}
+	number := 0
+	for line := range bytes.Lines(text) {
+		if number++; len(line) > maxLine {
+			return nil, fmt.Errorf("line %d is longer than %d MiB", number, maxLine>>20)
+		}
+	}
 	separator, best := ',', 0
 	for _, candidate := range ",;\t|" {
 		// With the wrong separator, quotes make no sense; the rows before that still count.
-		start, _ := parseCSV(text[:min(len(text), 1<<20)], candidate, headerWithin, o)
+		start, _ := parseCSV(text[:min(len(text), maxLine)], candidate, headerWithin, o)
 		if _, score := findHeader(start, o); score > best {
 			separator, best = candidate, score
 		}
@@ -93,8 +39,8 @@ func readCSV(text []byte, o *Options) (*Result, error) {
 }
 
 func parseCSV(text []byte, separator rune, most int, o *Options) (*sheet, error) {
-	s, reader := &sheet{separated: true}, csvReader(text, separator)
-	for len(s.rows) < most {
+	s, reader := new(sheet), csvReader(text, separator)
+	for cells := 0; len(s.rows) < most; {
 		from := reader.InputOffset()
 		fields, err := reader.Read()
 		var r row
@@ -110,6 +56,13 @@ func parseCSV(text []byte, separator rune, most int, o *Options) (*sheet, error)
 			return s, fmt.Errorf("line %d has a quote that is not closed, or text after a closing quote", problem.StartLine)
 		default:
 			r.line, _ = reader.FieldPos(0)
+		}
+		// A spreadsheet may end each line in thousands of separators.
+		for r.fields = len(fields); len(fields) > 0 && strings.TrimSpace(fields[len(fields)-1]) == ""; {
+			fields = fields[:len(fields)-1]
+		}
+		if cells += len(fields); cells > maxCells {
+			return s, errManyCells
 		}
 		r.cells = make([]cell, len(fields))
 		for i, field := range fields {

@@ -38,12 +38,14 @@ type headingList struct {
 	fits func(cell) bool
 }
 
+var tableHeadings = headingList{roleTable, strings.Fields(`table registertype regtype objecttype modbustype area memoryarea function functioncode fc type`), true, nil}
+
 var headings = []headingList{
 	{roleAddress, strings.Fields(`address addr register reg registeraddress regaddress regaddr modbusaddress modbusregister
 		pointaddress startaddress startregister registernumber registerno regno holdingregister inputregister pduaddress
 		plcaddress addressdec addressdecimal registerdec decaddress addresshex addresshexadecimal registerhex hexaddress
 		adresse registeradresse`), true, isAddress},
-	{roleTable, strings.Fields(`table registertype regtype objecttype modbustype area memoryarea function functioncode fc type`), true, isTable},
+	tableHeadings,
 	{roleType, strings.Fields(`datatype type format dataformat valuetype registertype modbusregister datentyp typ`), true, isType},
 	{roleBit, strings.Fields(`bit bits bitnumber bitno bitposition bitindex bitoffset`), true, nil},
 	{roleScale, strings.Fields(`scale scalefactor scaling scalingfactor factor multiplier divisor divider gain resolution sf
@@ -102,18 +104,26 @@ func sameHeading(a, b string) bool { return a != "" && (a == b || fold(a) != "" 
 // headerWithin is how many rows of titles and notes may stand above the header.
 const headerWithin = 50
 
-// findHeader returns the row with the most known headings, an address among them. With none, the score is 0.
+// findHeader returns the row with the best score, which is 0 if none is a header.
 func findHeader(s *sheet, o *Options) (at, score int) {
-	for i, r := range s.rows[:min(len(s.rows), headerWithin)] {
-		known, addressed := 0, false
-		for _, c := range r.cells {
-			if role := slices.IndexFunc(headings, func(l headingList) bool { return l.matches(c.text, o) }); role >= 0 {
-				known, addressed = known+1, addressed || headings[role].role == roleAddress
-			}
-		}
-		if addressed && r.width() > 1 && known > score {
-			at, score = i, known
+	for i := range s.rows[:min(len(s.rows), headerWithin)] {
+		if own := headerScore(&s.rows[i], o); own > score {
+			at, score = i, own
 		}
 	}
 	return at, score
+}
+
+// headerScore counts a row's known headings, if an address is among them.
+func headerScore(r *row, o *Options) (known int) {
+	addressed := false
+	for _, c := range r.cells {
+		if role := slices.IndexFunc(headings, func(l headingList) bool { return l.matches(c.text, o) }); role >= 0 {
+			known, addressed = known+1, addressed || headings[role].role == roleAddress
+		}
+	}
+	if !addressed || len(r.cells) < 2 {
+		return 0
+	}
+	return known
 }

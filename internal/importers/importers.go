@@ -1,33 +1,22 @@
 // Package importers turns what a vendor publishes into a draft pack.
 //
-//	csv.go, xlsx.go -> a sheet -> columns.go -> list.go, row.go ─┐
-//	sunspec.go ──────────────────────────────────────────────────┼─> draft.Draft
-//	nodeset.go, browse.go -> a model -> model.go ────────────────┘
+//	file.go -> csv.go, xlsx.go -> sheet.go -> columns.go -> list.go ─┐
+//	file.go -> sunspec.go ───────────────────────────────────────────┼─> draft.Draft
+//	file.go -> nodeset.go, or browse.go -> model.go ─────────────────┘
 //
 // What a source does not say is never guessed: it is a Question, or its row is a Skip.
 package importers
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"reeflexd/internal/draft"
 )
 
-const (
-	maxFileSize = 128 << 20
-	// maxRows bounds the rows of a list, and the points of any other source.
-	maxRows = 250_000
-)
+// maxRows bounds the rows of a list, and the points of any other source.
+const maxRows = 250_000
 
 // Options are the answers to what a file may leave open. Each is named after its flag.
 type Options struct {
@@ -121,66 +110,6 @@ func (qs Questions) err() error {
 		return nil
 	}
 	return qs
-}
-
-// File imports a file of any format that Read knows.
-func File(path string, o Options) (*Result, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if err != nil {
-		return nil, err
-	}
-	result, err := Read(data, o)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return result, nil
-}
-
-// Read tells the format from the first bytes, whatever the file is called.
-func Read(data []byte, o Options) (*Result, error) {
-	switch {
-	case len(data) > maxFileSize:
-		return nil, fmt.Errorf("it is larger than %d MiB", maxFileSize>>20)
-	case bytes.HasPrefix(data, []byte("PK")) && bytes.IndexByte(data, 0) >= 0:
-		return readXLSX(data, &o)
-	case bytes.HasPrefix(data, []byte("\xD0\xCF\x11\xE0")):
-		return nil, errors.New("it is an old .xls workbook, or has a password; save it as .xlsx or CSV")
-	case bytes.HasPrefix(data, []byte("%PDF")):
-		return nil, errors.New("it is a PDF; copy its table into a spreadsheet, and save that as .xlsx or CSV")
-	}
-	text, err := decode(data)
-	if err != nil {
-		return nil, err
-	}
-	switch start := bytes.TrimSpace(text); {
-	case len(start) == 0:
-		return nil, errors.New("it is empty")
-	case start[0] == '{':
-		return readSunSpec(text, &o)
-	case start[0] == '<':
-		return readNodeSet(text, &o)
-	}
-	return readCSV(text, &o)
-}
-
-// decode reads UTF-8, or what a byte order mark announces.
-func decode(data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, err
-	}
-	number := 0
-	for line := range bytes.Lines(text) {
-		if number++; !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			return nil, fmt.Errorf("line %d is not UTF-8 text; save the file as UTF-8 (in Excel: CSV UTF-8), or as .xlsx", number)
-		}
-	}
-	return text, nil
 }
 
 // quoted is as much of a file's text as a message needs.

@@ -21,10 +21,11 @@ type list struct {
 	rows    []row
 	columns map[role]int
 	types   map[string]ot.Type
-	// separated is set for a CSV file, and kepware for one that Kepware exported.
-	separated, kepware bool
-	// width is the number of cells that rows of this file have.
-	width int
+	kepware bool
+	// fields is the number that rows of this file have.
+	fields int
+	// otherHeader is the line of a later header with other columns, while the rows at hand are under it.
+	otherHeader int
 	// devices is set where the rows belong to more than one.
 	devices   bool
 	pointZero bool
@@ -35,7 +36,7 @@ func readList(s *sheet, format string, o *Options) (*Result, error) {
 	if score == 0 {
 		return nil, errNoHeader
 	}
-	l := &list{Options: o, separated: s.separated, header: s.rows[at], rows: s.rows[at+1:], columns: map[role]int{}, types: o.typeNames(), Result: &Result{
+	l := &list{Options: o, header: s.rows[at], rows: s.rows[at+1:], columns: map[role]int{}, types: o.typeNames(), Result: &Result{
 		Format: format + ", a register list",
 		Draft: &draft.Draft{
 			Description: "A draft from a register list", Notes: []string{vendorsRange},
@@ -63,7 +64,7 @@ func (l *list) prepare() error {
 	if len(l.rows) == 0 {
 		return fmt.Errorf("there is no row under the header on line %d", l.header.line)
 	}
-	l.width = max(len(l.header.cells), usualWidth(l.rows))
+	l.fields = max(l.header.fields, usualFields(l.rows))
 	if err := l.filter(); err != nil {
 		return err
 	}
@@ -91,14 +92,14 @@ func (l *list) prepare() error {
 	return nil
 }
 
-func usualWidth(rows []row) (width int) {
+func usualFields(rows []row) (fields int) {
 	counts := map[int]int{}
 	for _, r := range rows {
-		if counts[len(r.cells)]++; counts[len(r.cells)] > counts[width] {
-			width = len(r.cells)
+		if counts[r.fields]++; counts[r.fields] > counts[fields] {
+			fields = r.fields
 		}
 	}
-	return width
+	return fields
 }
 
 var reserved = []string{"reserved", "spare", "unused", "notused"}
@@ -112,6 +113,10 @@ func (l *list) point(r *row) (p draft.Point, err error) {
 		p.Description = p.Name
 	}
 	switch {
+	case l.startsTable(r):
+		return draft.Point{}, errors.New("it is another header; if its rows are in another Modbus table than the flags say, import them by themselves")
+	case l.otherHeader > 0:
+		return p, fmt.Errorf("it is under the header on line %d, which has other columns; import that table by itself", l.otherHeader)
 	case l.shifted(r):
 		return p, errors.New("it has more cells than the header; a separator or a decimal comma inside a cell needs quotes")
 	case slices.Contains(reserved, fold(p.Name)):
@@ -129,9 +134,21 @@ func (l *list) point(r *row) (p draft.Point, err error) {
 	return p, nil
 }
 
-// shifted reports whether a separator inside a cell has moved the cells after it. A workbook has no separators.
+// startsTable reports whether a row is a header, and notes whether the columns are still the first one's.
+func (l *list) startsTable(r *row) bool {
+	if isAddress(l.cell(r, roleAddress)) || headerScore(r, l.Options) < 2 {
+		return false
+	}
+	l.otherHeader = r.line
+	if slices.EqualFunc(r.cells, l.header.cells, func(a, b cell) bool { return fold(a.text) == fold(b.text) }) {
+		l.otherHeader = 0
+	}
+	return true
+}
+
+// shifted reports whether a separator inside a cell has moved the cells after it.
 func (l *list) shifted(r *row) bool {
-	return l.separated && (len(r.cells) > l.width || r.width() > len(l.header.cells))
+	return r.fields > l.fields || r.fields > 0 && len(r.cells) > l.header.fields
 }
 
 // describe keeps what the vendor says of a point's values, as comments.

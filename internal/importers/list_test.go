@@ -64,6 +64,7 @@ func TestAllThatAListLeavesOpenIsAskedAtOnce(t *testing.T) {
 		"Address,Type,Scale\n1,int16,1.000\n":        "--decimal",
 		"Address,Type\n0010,int16\n001A,int16\n":     "--address-base",
 		"Address,Type\n1.3,bool\n":                   "--first-bit",
+		"Address,Type,Register type\n1,int16,3\n":    "--column",
 		"Address,Type\n1,INT\n":                      "--type",
 		"Address,Name\n1,a\n":                        "--column",
 		"Address,Register,Type\n1,40002,int16\n":     "--column",
@@ -102,6 +103,13 @@ func TestFlagsSayHowToReadAList(t *testing.T) {
 		{"Address,Type\n010001,bool", func(o *Options) { o.Addressing = "modicon" }, "coil 10000 bool"},
 		{"Address,Type\n10001,bool", func(o *Options) { o.Addressing = "modicon" }, "discrete 0 bool"},
 		{"Address,Type,Bit\n1,uint16,5-8", func(o *Options) { o.FirstBit = "1" }, "holding 1 uint16 mask 0x00f0"},
+		{"Address,Type,Bit\n1,bool,3.0", func(o *Options) { o.FirstBit = "0" }, "holding 1 bool mask 0x0008"},
+		{"Address,Type,Function code\n1,int16,4.0", func(*Options) {}, "input 1 int16"},
+		{"Address,Type,FC\n1,int16,0x04", func(*Options) {}, "input 1 int16"},
+		{"Address,Type,Area\n1,int16,4", func(o *Options) { o.Columns = map[string]string{"table": "Area"} }, "input 1 int16"},
+		{"Address,Type,Area\n1,int16,4", func(o *Options) { o.Columns = map[string]string{"table": ""} }, "holding 1 int16"},
+		{"Address,Type,Area\n1,int16,3x", func(*Options) {}, "input 1 int16"},
+		{"Address,Type,Area\n40001,int16,4", func(o *Options) { o.Addressing = "modicon" }, "holding 0 int16"},
 		{"Address,Type,Register type\n1,int16,Input Register", func(*Options) {}, "input 1 int16"},
 		{"Point Address,Modbus Register,Writable\n1,>H,FALSE", func(o *Options) { o.Table = "by-access" }, "input 1 uint16"},
 		{"Address,Type,Service\n1,int16,a\n1,int32,b", func(o *Options) { o.Where = map[string]string{"service": "B"} }, "holding 1 int32"},
@@ -137,6 +145,18 @@ lines",uint32,
 		`line 9, "RESERVED": it is reserved`, `line 10, "typo": its type "in16"`, `line 11, "comma": it has more cells`,
 		`line 12, "error": its scale "#REF!"`, `line 13, "zero": its scale is 0`, `line 14, "end": a uint32 here would run past`,
 		`line 15, "beyond": with wire addressing`, `line 16, "huge": the size of a scale`)
+}
+
+func TestRowsUnderAHeaderWithOtherColumnsAreNotReadByTheFirst(t *testing.T) {
+	got := importText(t, "Address,Type,Scale,Min\n1,int16,0.1,5\nAddress,Type,Min,Scale\n2,int16,5,0.1\nADDRESS,Type,Scale,Min\n3,int16,0.1,5\n", answered)
+	got.hasPoints("holding_1: holding 1 int16 *0.1 +0", "holding_3: holding 3 int16 *0.1 +0")
+	got.hasSkipped("line 3: it is another header", "line 4: it is under the header on line 3", "line 5: it is another header")
+}
+
+func TestAColumnOfWidthsIsNotTakenForBits(t *testing.T) {
+	got := importText(t, "Address,Type,Bits\n1,uint16,16\n2,bool,16\n", with(func(o *Options) { o.FirstBit = "1" }))
+	got.hasPoints("holding_2: holding 2 bool mask 0x8000")
+	got.hasSkipped("line 2: its 16 may be a bit, or the width")
 }
 
 func TestPointsThatWantOneNameEachGetTheirOwn(t *testing.T) {
@@ -175,6 +195,9 @@ func TestAFileThatIsNoListIsRefusedWithTheCause(t *testing.T) {
 		"\xD0\xCF\x11\xE0":              ".xls",
 		"PK\x03\x04\x00":                "damaged workbook",
 		"Address,Type\n" + strings.Repeat("1,a\n", maxRows): "more than 250000 rows",
+		"Address,Type\n" + strings.Repeat(",", maxLine+1):   "line 2 is longer than 1 MiB",
+		"<UANodeSet>" + strings.Repeat("x", 2*maxToken):     "longer than 4 MiB",
+		"{" + strings.Repeat(" ", maxSunSpec) + "}":         "at most 1 MiB",
 		strings.Repeat("a,", 300):                           "more than 256 columns",
 	} {
 		refuses(t, text, answered, cause)

@@ -66,7 +66,7 @@ func (s *nodeSet) closed(p path) error {
 		s.reference(&p[1], e)
 	case len(p) == 3 && e.name == "Description":
 		s.open.description = cmp.Or(s.open.description, e.trimmed())
-	case p.ends("Definition", "Field"):
+	case p.ends("Definition", "Field") && e.attr("Value") != "": // A structure's fields have none.
 		s.open.choices = append(s.open.choices, e.attr("Name")+" = "+e.attr("Value"))
 	case p[2].name == "Value":
 		s.value(p)

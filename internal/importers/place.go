@@ -95,6 +95,14 @@ func (l *list) writesPointZero() (found bool) {
 	return found
 }
 
+// withoutPointZero mends a whole number that a program has written as a float.
+func withoutPointZero(text string) string {
+	if whole, fraction, _ := strings.Cut(text, "."); strings.Trim(fraction, "0") == "" {
+		return whole
+	}
+	return text
+}
+
 // bits reads a field from the bit column, or from what follows the address.
 func (l *list) bits(r *row, p *draft.Point, bit string) error {
 	switch whole := p.Type != ot.Bool && p.Type != ot.Unknown; {
@@ -103,13 +111,16 @@ func (l *list) bits(r *row, p *draft.Point, bit string) error {
 	case bit != "" && whole:
 		return fmt.Errorf("its address names a bit, and its type is %s", p.Type)
 	}
-	text := cmp.Or(bit, strings.Trim(l.cell(r, roleBit).text, "-– "))
+	text := cmp.Or(bit, withoutPointZero(strings.Trim(l.cell(r, roleBit).text, "-– ")))
 	if text == "" {
 		return nil
 	}
 	match := bitRange.FindStringSubmatch(text)
 	if match == nil {
 		return fmt.Errorf("%s is neither a bit nor a range of bits", quoted(text))
+	}
+	if text == "16" && p.Type.Bits() == 16 {
+		return errors.New("its 16 may be a bit, or the width of its type; write 16-16 for the bit, or leave the column out with --column bit=")
 	}
 	if l.FirstBit == "" {
 		l.ask("--first-bit 0|1", "the number of a register's least significant bit, for line %d", r.line)
@@ -148,7 +159,7 @@ func (l *list) modiconTable(digits string, p *draft.Point) error {
 // table reads a row's table from its column, or else from the flags.
 func (l *list) table(r *row, p *draft.Point) (ot.Area, error) {
 	text, single := l.cell(r, roleTable).text, p.Type == ot.Bool && p.Bits == nil
-	if area := tableWords[fold(text)]; area == ot.Input && single && fold(text) == "input" {
+	if area := l.tableIn(l.columns[roleTable], cell{text: text}); area == ot.Input && single && fold(text) == "input" {
 		return 0, errors.New(`an "input" bool may be a discrete input or an input register; write which`)
 	} else if area != 0 {
 		return area, nil

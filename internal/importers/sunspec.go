@@ -67,9 +67,16 @@ func (s *sunScope) find(name string) string {
 	return cmp.Or(s.factors[name], s.outer.find(name))
 }
 
-const sunRegisters = 1 << 16
+const (
+	sunRegisters = 1 << 16
+	// maxSunSpec is small, since a model is decoded whole, at up to 60 times its size.
+	maxSunSpec = 1 << 20
+)
 
 func readSunSpec(text []byte, o *Options) (*Result, error) {
+	if len(text) > maxSunSpec {
+		return nil, fmt.Errorf("it is JSON, and a SunSpec model has at most %d MiB", maxSunSpec>>20)
+	}
 	var model sunModel
 	if err := json.Unmarshal(text, &model); err != nil {
 		return nil, fmt.Errorf("it is not a SunSpec model: %w", err)
@@ -128,7 +135,7 @@ func (l *sunLayout) count(g *sunGroup) int {
 		return int(min(g.Count.Float(), maxRows+1))
 	}
 	n, given := l.Repeat[g.Name]
-	if !given {
+	if !given || n < 0 {
 		l.ask("--repeat "+g.Name+"=N", "how often the device has this group, which %s tells", cmp.Or(g.Count.Text(), "the model's length"))
 		return 1
 	}

@@ -17,6 +17,7 @@ const sunSpecModel = `{"id": 64001, "group": {"name": "limits", "type": "group",
 
 func TestSunSpecOffsetsAddUpThroughSkippedPointsAndRepeatedGroups(t *testing.T) {
 	asks(t, sunSpecModel, Options{}, "--repeat")
+	asks(t, sunSpecModel, Options{Repeat: map[string]int{"curve": -1}}, "--repeat")
 	got := importText(t, sunSpecModel, Options{Repeat: map[string]int{"curve": 2}})
 	got.hasPoints("ID: holding 0 uint16", "Wh: holding 5 uint32 *0.1 +0 Wh", "Ena: holding 7 uint16", "V_SF: holding 9 int16",
 		"curve1_V: holding 11 uint16 sf V_SF", "curve2_V: holding 12 uint16 sf V_SF")

@@ -27,11 +27,13 @@ var structCodes = index(map[ot.Type]string{
 })
 
 var tableWords = index(map[ot.Area]string{
-	ot.Coil:     "coil coils 0x coilstatus discreteoutput 1 01 fc1 fc01",
-	ot.Discrete: "discrete discreteinput discreteinputs inputstatus 1x 2 02 fc2 fc02",
-	ot.Holding:  "holding holdingregister holdingregisters hr 4x 3 03 fc3 fc03",
-	ot.Input:    "input inputregister inputregisters ir 3x 4 04 fc4 fc04",
+	ot.Coil:     "coil coils 0x coilstatus discreteoutput fc1 fc01",
+	ot.Discrete: "discrete discreteinput discreteinputs inputstatus 1x fc2 fc02",
+	ot.Holding:  "holding holdingregister holdingregisters hr 4x fc3 fc03",
+	ot.Input:    "input inputregister inputregisters ir 3x fc4 fc04",
 })
+
+var readFunctions = index(map[ot.Area]string{ot.Coil: "1 01 0x01 01h", ot.Discrete: "2 02 0x02 02h", ot.Holding: "3 03 0x03 03h", ot.Input: "4 04 0x04 04h"})
 
 func index[T comparable](lists map[T]string) map[string]T {
 	byWord := map[string]T{}
@@ -62,8 +64,6 @@ func knownType(text string) ot.Type { return max(typeWords[typeKey(text)], struc
 func isType(c cell) bool {
 	return knownType(c.text) != ot.Unknown || vagueType.MatchString(fold(c.text)) || fold(c.text) == "default"
 }
-
-func isTable(c cell) bool { return tableWords[fold(c.text)] != 0 }
 
 // Types lists what --type can name.
 func Types() (names []string) {

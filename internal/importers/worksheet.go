@@ -27,14 +27,14 @@ func (w *workbook) sheet(part sheetPart) (*sheet, error) {
 func (s *worksheet) closed(p path) error {
 	switch e := p.last(); {
 	case p.ends("c", "v"), isText(p):
-		s.text, s.valued = append(s.text, e.text...), true
+		s.text, s.valued = appendText(s.text, e.text), true
 	case p.ends("c", "f"):
 		s.formula = true
 	case p.ends("row", "c"):
 		return s.endCell(e)
 	case p.ends("sheetData", "row"):
 		number, _ := strconv.Atoi(e.attr("r"))
-		r := row{max(number, s.line+1), s.cells}
+		r := row{line: max(number, s.line+1), cells: s.cells}
 		s.line, s.column, s.cells = r.line, -1, nil
 		return s.add(r, s.Options)
 	case p.ends("mergeCell"):

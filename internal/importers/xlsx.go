@@ -13,8 +13,6 @@ import (
 const (
 	maxUnpacked = 256 << 20
 	maxSheets   = 256
-	// maxCells bounds a workbook's cells and strings, since a few bytes can name many empty ones.
-	maxCells = 8_000_000
 )
 
 // A workbook is the parts of an Office Open XML file (ECMA-376) that hold text and numbers.
@@ -82,7 +80,7 @@ func (w *workbook) walk(name string, closed func(path) error) error {
 
 func (w *workbook) count(cells int) error {
 	if w.cells += cells; w.cells > maxCells {
-		return fmt.Errorf("it has more than %d cells", maxCells)
+		return errManyCells
 	}
 	return nil
 }
@@ -128,7 +126,7 @@ func (w *workbook) readStrings(part string) error {
 	var text []byte
 	return w.walk(part, func(p path) error {
 		if isText(p) {
-			text = append(text, p.last().text...)
+			text = appendText(text, p.last().text)
 		} else if p.ends("si") {
 			w.strings, text = append(w.strings, stringCell(text)), text[:0]
 			return errors.Join(w.count(1), w.Progress(0, 0))

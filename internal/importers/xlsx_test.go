@@ -23,7 +23,7 @@ func TestAWorkbookPastALimitIsRefused(t *testing.T) {
 	for rows, cause := range map[string]string{
 		strings.Repeat("<a>", 100):                                    "nested more than 64 deep",
 		"<sheetData><row>":                                            "closes no element",
-		"<sheetData>" + wide + "</sheetData>":                         "more than 8000000 cells",
+		"<sheetData>" + wide + "</sheetData>":                         "more than 4000000 cells",
 		`<sheetData><row><c r="XFD1"><v>1</v></c></row></sheetData>`:  "more than 256 columns",
 		`<sheetData><row><c t="s"><v>7</v></c></row></sheetData>`:     "no shared string",
 		`<!DOCTYPE x [<!ENTITY a "aaaa">]><sheetData>&a;</sheetData>`: "invalid character entity",

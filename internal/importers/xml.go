@@ -8,7 +8,17 @@ import (
 	"io"
 )
 
-const maxDepth = 64
+const (
+	maxDepth = 64
+	// maxToken bounds one tag or text, which encoding/xml holds whole.
+	maxToken = 4 << 20
+	// maxXMLText is more than any cell or node id keeps.
+	maxXMLText = 16 << 10
+)
+
+func appendText(text, more []byte) []byte {
+	return append(text, more[:min(len(more), maxXMLText-len(text))]...)
+}
 
 // An element is one that is open, or has just closed, during a walk.
 type element struct {
@@ -47,13 +57,17 @@ func (p path) ends(names ...string) bool {
 // walkXML calls closed at the end of each element. It keeps only the open
 // ones, and encoding/xml expands no entity that a document declares.
 func walkXML(in io.Reader, closed func(path) error) error {
-	decoder, open := xml.NewDecoder(in), make(path, 0, maxDepth)
+	ration := &io.LimitedReader{R: in}
+	decoder, open := xml.NewDecoder(ration), make(path, 0, maxDepth)
 	// The text has been decoded already, whatever its declaration says.
 	decoder.CharsetReader = func(_ string, in io.Reader) (io.Reader, error) { return in, nil }
 	for {
 		line, _ := decoder.InputPos()
+		ration.N = maxToken
 		token, err := decoder.RawToken()
 		switch {
+		case ration.N == 0:
+			return fmt.Errorf("line %d: a tag or a text is longer than %d MiB", line, maxToken>>20)
 		case errors.Is(err, io.EOF) && len(open) == 0:
 			return nil
 		case errors.Is(err, io.EOF):
@@ -69,8 +83,8 @@ func walkXML(in io.Reader, closed func(path) error) error {
 			open = open[:len(open)+1]
 			*open.last() = element{t.Name.Local, t.Attr, open.last().text[:0], line}
 		case xml.CharData:
-			if len(open) > 0 && len(open.last().text) <= maxXMLText {
-				open.last().text = append(open.last().text, t...)
+			if len(open) > 0 {
+				open.last().text = appendText(open.last().text, t)
 			}
 		case xml.EndElement:
 			if !open.ends(t.Name.Local) {
@@ -83,6 +97,3 @@ func walkXML(in io.Reader, closed func(path) error) error {
 		}
 	}
 }
-
-// maxXMLText is more than any cell or node id keeps.
-const maxXMLText = 16 << 10
