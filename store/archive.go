@@ -3,7 +3,6 @@ package store
 import (
 	"bufio"
 	"cmp"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +16,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/klauspost/compress/gzip"
 )
 
 const (
@@ -25,6 +25,8 @@ const (
 	draftName     = "draft.tmp"
 	// maxLine bounds the memory that a damaged archive can cost.
 	maxLine = 256 << 20
+	// gzipLevel shares the cores with decisions. Higher ones take several times as long, to save a tenth.
+	gzipLevel = 2
 )
 
 // An archive is a file of exported lines, in gzip.
@@ -184,8 +186,12 @@ func writeDraft(dir string, after Link, uptime time.Duration, records iter.Seq2[
 		return a, err
 	}
 	err = writeFile(draftPath(dir), func(file io.Writer) error {
-		text, line := gzip.NewWriter(file), []byte(nil)
+		text, err := gzip.NewWriterLevel(file, gzipLevel)
+		if err != nil {
+			return err
+		}
 		text.Comment = string(comment)
+		var line []byte
 		for record, err := range records {
 			if err != nil {
 				return err

@@ -107,11 +107,14 @@ func whole(t testing.TB, r *Reader) Proof {
 	return proof
 }
 
-func unzipped(t testing.TB, a archive) (text []byte) {
-	must(t, a.unzip(func(r *gzip.Reader) (err error) {
-		text, err = io.ReadAll(r)
-		return err
-	}))
+// unzipped reads with another gzip than the store's.
+func unzipped(t testing.TB, a archive) []byte {
+	zipped, err := os.ReadFile(a.path())
+	must(t, err)
+	r, err := gzip.NewReader(bytes.NewReader(zipped))
+	must(t, err)
+	text, err := io.ReadAll(r)
+	must(t, err)
 	return text
 }
 
