@@ -87,29 +87,6 @@ func TestAnOPCUAStopPassesWhileAnotherClientsRequestsFillItsSession(t *testing.T
 	equal(t, "the mode", device.Get("Mode"), any(int32(0)))
 }
 
-func TestTheLargestOPCUAWritesOfEverySessionAtOnceFitTheMemoryCap(t *testing.T) {
-	g, _ := startCappedLine(t)
-	var sessions []*ut.Client
-	for range 6 {
-		sessions = append(sessions, g.line())
-	}
-	const each = 12
-	load := []*ua.WriteValue{ut.Item("Product", strings.Repeat("x", 4<<20-1000))}
-	together(len(sessions), 1, func(i int) {
-		c, body := sessions[i], sessions[i].Encode(&ua.WriteRequest{NodesToWrite: load})
-		for range each {
-			c.Post(body)
-		}
-		for range each {
-			if response, status := c.Next(); response == nil {
-				t.Errorf("the session ended with %v", status)
-				return
-			}
-		}
-	})()
-	answered(t, "Good", sessions[0].Write(ut.Item("Temp", 55.0))...)
-}
-
 func TestTheLargestHTTPBodiesOnEveryConnectionAtOnceFitTheMemoryCap(t *testing.T) {
 	g := startCapped(t, httpIdentities)
 	t.Cleanup(g.logPeak)

@@ -26,8 +26,8 @@ const (
 	upstreamTimeoutMillis = 30_000
 )
 
-// HostPort returns the TCP address in an opc.tcp URL.
-func HostPort(endpoint string) (string, error) {
+// hostPort returns the TCP address in an opc.tcp URL.
+func hostPort(endpoint string) (string, error) {
 	u, err := url.Parse(endpoint)
 	if err != nil || u.Scheme != "opc.tcp" || u.Hostname() == "" || u.User != nil {
 		return "", errors.New("it is not of the form opc.tcp://HOST:PORT")
@@ -62,7 +62,7 @@ func (p *plant) connect(ctx context.Context, locales []string) (*upstream, error
 }
 
 func (p *plant) dial(ctx context.Context, remote channel.Remote) (*upstream, error) {
-	address, err := HostPort(p.Upstream)
+	address, err := hostPort(p.Upstream)
 	if err != nil {
 		return nil, err
 	}

@@ -147,7 +147,6 @@ func (r *Reader) tokenPolicy() (t TokenPolicy) {
 type CreatedSession struct {
 	// Token is the authentication token as it was encoded.
 	Token                         []byte
-	TimeoutMillis                 float64
 	Nonce, Certificate, Signature []byte
 	Endpoints                     []Endpoint
 }
@@ -161,7 +160,8 @@ func (p *Response) CreatedSession() (c CreatedSession, err error) {
 	start := p.rest
 	p.NodeID()
 	c.Token = p.since(start)
-	c.TimeoutMillis, c.Nonce, c.Certificate, c.Endpoints = p.Double(), p.Bytes(), p.Bytes(), p.Endpoints()
+	p.Double() // revisedSessionTimeout
+	c.Nonce, c.Certificate, c.Endpoints = p.Bytes(), p.Bytes(), p.Endpoints()
 	p.skipSoftwareCertificates()
 	// maxRequestMessageSize is left to the server to enforce: asyncua declares far less than it accepts.
 	c.Signature = p.signature()
