@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -13,12 +15,16 @@ func (c *cli) demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "demo", Short: "Run the gateway before a simulated plant, and play a short story", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			// A terminal that closes, or a pipe that does, must not leave the folder with its keys behind.
+			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
+			defer stop()
+			signal.Ignore(syscall.SIGPIPE)
 			d, err := demo.Start(c.out)
 			if err != nil {
 				return err
 			}
-			if err = d.Play(cmd.Context()); err == nil && !once {
-				d.Stay(cmd.Context())
+			if err = d.Play(ctx); err == nil && !once && c.out.failure == nil {
+				d.Stay(ctx)
 			}
 			return errors.Join(err, d.Close())
 		},

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -137,7 +138,25 @@ func TestTheDemoStaysUpForTheCommandsThatItSuggests(t *testing.T) {
 	g.cli("holds", "approve", g.onlyHold().ID)
 	g.oven().expect(passed, tempSP, 600)
 	demo.await("to 60 degC, approved by")
-	demo.stop()
+	must(t, demo.cmd.Process.Signal(syscall.SIGHUP))
+	demo.awaitExit()
+	_, err := os.Stat(g.dir)
+	equal(t, "that its folder is gone once the terminal has closed", os.IsNotExist(err), true)
+}
+
+func TestTheDemoEndsAndTidiesUpWhenNobodyReadsIt(t *testing.T) {
+	read, write, err := os.Pipe()
+	must(t, err)
+	must(t, read.Close())
+	defer write.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	dir, demo := t.TempDir(), exec.CommandContext(ctx, binary, "demo")
+	demo.Stdout, demo.Env = write, []string{"TMPDIR=" + dir}
+	equal(t, "its end", fmt.Sprint(demo.Run()), "exit status 1")
+	left, err := os.ReadDir(dir)
+	must(t, err)
+	equal(t, "the files left", len(left), 0)
 }
 
 func TestFollowingTheAuditOutlastsADaemonThatHasTheStoreButNoSocket(t *testing.T) {
