@@ -19,12 +19,22 @@ var earliest = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
+// lastWritten is zero where there is no store.
+func (e *exam) lastWritten() (last time.Time) {
+	for _, name := range []string{store.FileName, store.LogName} {
+		if info, err := os.Stat(filepath.Join(e.stateDir, name)); err == nil && info.ModTime().After(last) {
+			last = info.ModTime()
+		}
+	}
+	return last
+}
+
 func (e *exam) checkClock(now time.Time) {
-	switch written, err := os.Stat(filepath.Join(e.stateDir, store.FileName)); {
+	switch written := e.lastWritten(); {
 	case now.Before(earliest):
 		e.fail(Clock, clockRemedy, "it says %s, which is before this program was made", stamp(now))
-	case err == nil && written.ModTime().After(now.Add(clockSlack)):
-		e.fail(Clock, clockRemedy, "it says %s, but the store was written at %s", stamp(now), stamp(written.ModTime()))
+	case written.After(now.Add(clockSlack)):
+		e.fail(Clock, clockRemedy, "it says %s, but the store was written at %s", stamp(now), stamp(written))
 	case !synchronised():
 		e.warn(Clock, clockRemedy, "it says %s, and no time server is known to keep it", stamp(now))
 	default:

@@ -98,7 +98,7 @@ func (e *exam) judgeCommits(commits []time.Duration, timeout time.Duration) {
 	}
 }
 
-// timeCommits writes and syncs two pages for each, as the store does, in a file that has no name.
+// timeCommits writes and syncs one page for each, as the store's log does, in a file that has no name.
 func timeCommits(dir string) (commits []time.Duration, _ error) {
 	file, err := os.CreateTemp(dir, ".doctor-")
 	if err != nil {
@@ -111,11 +111,9 @@ func timeCommits(dir string) (commits []time.Duration, _ error) {
 	page := make([]byte, os.Getpagesize())
 	for first := time.Now(); len(commits) == 0 || len(commits) < syncTrials && time.Since(first) < trialTime; {
 		began := time.Now()
-		for i := range 2 {
-			_, err := file.WriteAt(page, int64(i*len(page)))
-			if err = errors.Join(err, file.Sync()); err != nil {
-				return nil, err
-			}
+		_, err := file.WriteAt(page, 0)
+		if err = errors.Join(err, file.Sync()); err != nil {
+			return nil, err
 		}
 		commits = append(commits, time.Since(began))
 	}

@@ -21,9 +21,11 @@ func TestACommitIsJudgedByTheDevicesTimeout(t *testing.T) {
 
 func TestAClockFailsBeforeTheReleaseAndBehindTheStore(t *testing.T) {
 	dir, written := t.TempDir(), earliest.AddDate(2, 0, 0)
-	path := filepath.Join(dir, store.FileName)
-	if os.WriteFile(path, nil, 0o600) != nil || os.Chtimes(path, written, written) != nil {
-		t.Fatal("cannot make the store")
+	for name, changed := range map[string]time.Time{store.FileName: earliest, store.LogName: written} {
+		path := filepath.Join(dir, name)
+		if os.WriteFile(path, nil, 0o600) != nil || os.Chtimes(path, changed, changed) != nil {
+			t.Fatal("cannot make the store")
+		}
 	}
 	for now, failures := range map[time.Time]int{time.Unix(0, 0): 1, written.Add(-time.Hour): 1, written.Add(-time.Second): 0} {
 		e := exam{stateDir: dir}

@@ -96,7 +96,7 @@ func TestDoctorFindsWhatIsOpenOrDamagedInTheStateFolder(t *testing.T) {
 	must(t, os.Chmod(g.path("state/archive"), 0o700))
 	g.doctor().has("ok", "permissions", "")
 
-	open := map[string]os.FileMode{store.FileName: 0o644, "archive": 0o755, "pki/own.key": 0o644, "pki/trusted": 0o777}
+	open := map[string]os.FileMode{store.FileName: 0o644, store.LogName: 0o644, "archive": 0o755, "pki/own.key": 0o644, "pki/trusted": 0o777}
 	for name, mode := range open {
 		must(t, os.Chmod(g.path("state/"+name), mode))
 	}
