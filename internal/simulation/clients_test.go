@@ -3,9 +3,9 @@ package simulation
 import (
 	"context"
 	"encoding/binary"
+	"fmt"
 	"net/netip"
 	"slices"
-	"sync/atomic"
 
 	"reeflexd/ot"
 )
@@ -13,16 +13,19 @@ import (
 // A request is an attempt on its way through the gate, and its own ot.Link.
 type request struct {
 	*attempt
+	berth
+	// tag is the message, or the stated reason. It is unique, so that the request's record can be found.
+	tag     string
+	inUnits bool
 	message ot.Request
 	leave   context.CancelFunc
-	call    atomic.Pointer[call]
-	killed  <-chan struct{}
 	done    chan struct{}
-	result  ot.Result
+	answer  answer
+	// holdID is set if it was told to try again.
+	holdID string
 }
 
-// tag stands for the message. It is unique, so that the request's record can be found.
-func (r *request) tag() []byte { return binary.BigEndian.AppendUint32(nil, uint32(r.id)) }
+func tagOf(id int) string { return fmt.Sprintf("%08x", id) }
 
 func (r *request) writes() (writes []ot.Write) {
 	for _, c := range r.cells {
@@ -31,7 +34,9 @@ func (r *request) writes() (writes []ot.Write) {
 		case c.register >= pump && len(r.cells) == 1:
 			w.Keep = ^fieldMasks[c.register]
 		case c.register == level:
-			w.Value, writes = ot.Word(raw(r.cells[0])|raw(c)), nil
+			if w.Value, writes = ot.Word(raw(r.cells[0])|raw(c)), nil; r.inUnits {
+				w.Keep = ^(fieldMasks[pump] | fieldMasks[level])
+			}
 		}
 		writes = append(writes, w)
 	}
@@ -81,7 +86,20 @@ func (w *world) retry() {
 		w.write()
 		return
 	}
-	w.resend(pick(w, w.held))
+	pick(w, w.held).again()
+}
+
+// A held is a request, a run or an envelope that was told to try again.
+type held struct {
+	name, holdID string
+	again        func()
+}
+
+func (w *world) noteHeld(name fmt.Stringer, holdID string, again func()) {
+	const remembered = 3
+	if holdID != "" {
+		w.held = append(w.held[max(len(w.held)+1-remembered, 0):], held{name.String(), holdID, again})
+	}
 }
 
 // resend repeats a request that was held: mostly as it was, or else as another client or with another value.
@@ -94,33 +112,51 @@ func (w *world) resend(r *request) {
 		c := &cells[w.rand.IntN(len(cells))]
 		c.value = w.valueFor(c.register, c.value)
 	case 2, 3:
-		w.putBack(r)
+		w.putBack(r.device, r.told)
 	}
 	w.send(client, r.device, cells)
 }
 
 // putBack is another master, which lets the very same move be asked for again.
-func (w *world) putBack(r *request) {
-	for _, c := range r.cells {
-		if value := r.current(c.register); value != unknown {
-			w.devices[r.device].values[primary(c.register)] = value
+func (w *world) putBack(device string, told map[int]int) {
+	for register := range registers {
+		if value, known := told[register]; known && register != door {
+			w.devices[device].values[primary(register)] = value
 		}
 	}
 }
 
+// identify lets an unknown client go on, as if a door had forgotten to turn it away.
+func (w *world) identify(client, device string) ot.Client {
+	known, _ := w.gate.Identify(device, netip.AddrFrom4([4]byte{192, 0, 2, byte(1 + slices.Index(clientNames, client))}))
+	return known
+}
+
+func (w *world) newRequest(client, device string, cells []cell) *request {
+	r := &request{attempt: w.entered(client, device, cells, w.edition), berth: berth{killed: w.disk.killed}, done: make(chan struct{})}
+	r.tag, w.requests = tagOf(r.id), append(w.requests, r)
+	return r
+}
+
+// send goes by the wire or in units, which makes no difference to a verdict or an approval.
 func (w *world) send(client, device string, cells []cell) {
-	r := &request{attempt: w.entered(client, device, cells, w.edition), killed: w.disk.killed, done: make(chan struct{})}
-	from := netip.AddrFrom4([4]byte{192, 0, 2, byte(1 + slices.Index(clientNames, client))})
-	// An unknown client goes on, as if a door had forgotten to turn it away.
-	known, _ := w.gate.Identify(device, from)
-	r.message = ot.Request{Client: known, Device: device, Ability: "modbus/write", Writes: r.writes(), Raw: r.tag(), Link: r}
+	r := w.newRequest(client, device, cells)
+	if r.inUnits = w.oneIn(4); r.inUnits {
+		w.order(r)
+		return
+	}
+	message := binary.BigEndian.AppendUint32(nil, uint32(r.id))
+	r.message = ot.Request{Client: w.identify(client, device), Device: device, Ability: "modbus/write", Writes: r.writes(), Raw: message, Link: r}
 	var ctx context.Context
 	ctx, r.leave = context.WithTimeout(context.Background(), timeout)
 	passage := w.gate.Enter(ctx, &r.message)
-	w.requests = append(w.requests, r)
 	go func() {
 		defer close(r.done)
-		r.result = passage.Finish()
+		result := passage.Finish()
+		r.answer = answer{forwarded: result.Answer == ot.Forwarded, silent: result.Answer == ot.Silent, rule: result.Rule, outcome: string(result.Outcome)}
+		if result.Answer == ot.Held {
+			r.holdID = result.HoldID
+		}
 	}()
 }
 
@@ -136,19 +172,16 @@ func (w *world) hangUp() {
 }
 
 func (w *world) collectAnswers() {
-	const remembered = 3
 	w.requests = slices.DeleteFunc(w.requests, func(r *request) bool {
 		if !over(r.done) {
 			return false
 		}
-		r.leave()
-		w.answered(r.attempt, answer{
-			forwarded: r.result.Answer == ot.Forwarded, silent: r.result.Answer == ot.Silent,
-			rule: r.result.Rule, outcome: string(r.result.Outcome),
-		})
-		if r.result.Answer == ot.Held && r.result.HoldID != "" {
-			w.held = append(w.held[max(len(w.held)+1-remembered, 0):], r)
+		if r.course == nil {
+			r.leave()
 		}
+		r.deviceFailed = r.deviceFailed || r.timedOut
+		w.answered(r.attempt, r.answer)
+		w.noteHeld(r, r.holdID, func() { w.resend(r) })
 		return true
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math/bits"
 	"slices"
+	"sync/atomic"
 
 	"reeflexd/ot"
 )
@@ -32,6 +33,8 @@ const (
 	reading callKind = iota
 	sending
 	answering
+	// stepping is a run that is about to take its next step.
+	stepping
 )
 
 // A call is a request that is parked at its device.
@@ -44,22 +47,28 @@ type call struct {
 	reply   chan error
 }
 
-func (r *request) park(ctx context.Context, c *call) error {
+// A berth is where a goroutine waits for the world.
+type berth struct {
+	call   atomic.Pointer[call]
+	killed <-chan struct{}
+	// timedOut is set when a deadline passes there.
+	timedOut bool
+}
+
+func (b *berth) park(ctx context.Context, c *call) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	c.reply = make(chan error)
-	r.call.Store(c)
-	defer r.call.Store(nil)
+	b.call.Store(c)
+	defer b.call.Store(nil)
 	select {
 	case err := <-c.reply:
 		return err
-	case <-r.killed:
+	case <-b.killed:
 		return errKilled
 	case <-ctx.Done():
-		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			r.deviceFailed = true
-		}
+		b.timedOut = b.timedOut || errors.Is(ctx.Err(), context.DeadlineExceeded)
 		return ctx.Err()
 	}
 }
@@ -114,7 +123,7 @@ func (w *world) attend(r *request, c *call, d *device) {
 		r.deviceFailed = true
 		c.reply <- ot.ErrUnreachable
 	case c.kind == reading:
-		w.tell(r, c, d)
+		w.wasTold(r.attempt, w.tell(c, d))
 		c.reply <- nil
 	case c.kind == answering:
 		if c.outcome = ot.Acknowledged; d.mood == refusing || d.mood == lying && w.oneIn(2) {
@@ -132,7 +141,7 @@ func (w *world) attend(r *request, c *call, d *device) {
 }
 
 // tell answers a read. No point has more than one register.
-func (w *world) tell(r *request, c *call, d *device) {
+func (w *world) tell(c *call, d *device) map[int]int {
 	told := map[int]int{}
 	for i, span := range c.spans {
 		if d.mood == refusing && w.oneIn(2) {
@@ -145,7 +154,7 @@ func (w *world) tell(r *request, c *call, d *device) {
 		}
 		c.values[i] = ot.Word(word)
 	}
-	w.wasTold(r.attempt, told)
+	return told
 }
 
 func (w *world) say(d *device, register int, told map[int]int) uint16 {
@@ -165,7 +174,10 @@ func (w *world) receive(r *request, d *device) {
 	if w.disk.state != sound && !r.charged() {
 		w.counts["device saw: free write with a failing disk"]++
 	}
-	w.arrived(r.attempt, func() *decision { return w.disk.decision(r.tag()) })
+	if r.inUnits && r.course == nil {
+		w.counts["device saw: write in units"]++
+	}
+	w.arrived(r.attempt, func() *decision { return w.disk.decision(r.tag) })
 	if d.mood == refusing || d.mood == lying && w.oneIn(2) {
 		return
 	}

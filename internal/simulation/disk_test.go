@@ -2,7 +2,7 @@ package simulation
 
 import (
 	"bytes"
-	"encoding/hex"
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -147,17 +147,21 @@ func (d *disk) cut() {
 	}
 }
 
-// decision looks in the store's file for the record that allows a request.
-func (d *disk) decision(raw []byte) *decision {
+// decision looks in the store's file for the record that allows something, by its id or its tag.
+func (d *disk) decision(key string) *decision {
 	for stored, err := range d.store.Records(d.read, math.MaxUint64) {
 		check.Must(d.t, err)
 		if d.read++; bytes.Contains(stored.Body, []byte(`"decision":"allow"`)) {
 			found := new(decision)
 			check.Must(d.t, json.Unmarshal(stored.Body, found))
-			d.decisions[found.Request] = found
+			tag := cmp.Or(found.Request, found.Stated)
+			if found.Recipe != nil && len(found.Writes) > 0 {
+				tag = stepTag(tag, found.Writes[0].Point, int(found.Writes[0].To))
+			}
+			d.decisions[found.ID], d.decisions[tag] = found, found
 		}
 	}
-	return d.decisions[hex.EncodeToString(raw)]
+	return d.decisions[key]
 }
 
 func over(done <-chan struct{}) bool {

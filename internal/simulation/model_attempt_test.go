@@ -47,9 +47,11 @@ type attempt struct {
 
 	over bool
 
-	record   *decision
-	costs    []cost
-	approval *approval
+	// course is set for a step, which has an index in it.
+	course *course
+	index  int
+	// reservedBy had one of its points when it was read.
+	reservedBy *course
 }
 
 const unknown = -1

@@ -1,14 +1,14 @@
 package simulation
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 )
 
-// An account is a client's budget, or, with no client, a point's limit. It is named as a hold names it.
-type account struct{ client, name string }
+// An account is a session's budget, or, with no client, a point's limit. It is named as a hold names it.
+type account struct{ client, session, name string }
+
+func deviceSession(client string) string { return client + "/production" }
 
 type cost struct {
 	account
@@ -22,24 +22,23 @@ type grant struct {
 	end    moment
 }
 
-type approval struct {
-	client, pack   string
-	moves, exceeds []string
-	from, end      moment
-	used           bool
-	voidedAt       time.Duration
-	voidedBy       string
+// A spending is the price of one decision: of a write, of an envelope, or of a step that is reserved.
+type spending struct {
+	by    string
+	at    moment
+	costs []cost
+	// needs has what takes an approval whatever has been spent.
+	needs []string
+	// room is what grants added to each limit at that moment.
+	room     map[string]float64
+	approval *approval
+	// exempt is held by nothing, and durable must survive a crash.
+	exempt, durable bool
 }
 
-func appendMove(moves []string, point string, from, to int) []string {
-	if strings.HasSuffix(point, ".watchdog") || from == to && !strings.HasSuffix(point, ".dose") {
-		return moves
-	}
-	return append(moves, fmt.Sprintf("%s %d to %d", point, from, to))
-}
-
-// price adds up a request, and names what needs an approval whatever has been spent.
-func (a *attempt) price() (costs []cost, needs []string) {
+func (a *attempt) price() *spending {
+	var costs []cost
+	var needs []string
 	var writes, fraction float64
 	for _, c := range a.cells {
 		if !a.charges(c) && !a.carriesAMove(c) {
@@ -65,57 +64,55 @@ func (a *attempt) price() (costs []cost, needs []string) {
 			}
 		}
 	}
-	return append(costs,
-		cost{account: account{a.client, "physical_writes"}, amount: writes, limit: a.edition.writes, window: a.edition.window},
-		cost{account: account{a.client, "physical_envelope"}, amount: fraction, limit: a.edition.envelope, window: a.edition.window},
-	), needs
+	session := deviceSession(a.client)
+	costs = append(costs,
+		cost{account: account{a.client, session, "physical_writes"}, amount: writes, limit: a.edition.writes, window: a.edition.window},
+		cost{account: account{a.client, session, "physical_envelope"}, amount: fraction, limit: a.edition.envelope, window: a.edition.window},
+	)
+	// What a stop carries is neither held nor kept for the disk.
+	return &spending{by: a.String(), at: a.readAt, costs: costs, needs: needs, room: a.room, exempt: !a.charged(), durable: a.charged()}
 }
 
-// spend keeps writes in the order of their decisions. One that arrives late counts against those that overtook it.
-func (m *model) spend(a *attempt) {
-	var needs []string
-	a.costs, needs = a.price()
-	for _, need := range needs {
-		if !a.covered(need) {
-			m.breach("promise 7", "%s passed, and no operator had approved its %s", a, need)
+// spend keeps the order of the decisions. One that arrives late counts against those that overtook it.
+func (m *model) spend(s *spending) {
+	for _, need := range s.needs {
+		if !s.exempt && !s.approval.covers(need) {
+			m.breach("promise 7", "%s passed, and no operator had approved its %s", s.by, need)
 		}
 	}
 	at := len(m.spent)
-	for at > 0 && m.spent[at-1].readAt.running > a.readAt.running {
+	for at > 0 && m.spent[at-1].at.running > s.at.running {
 		at--
 	}
-	m.spent = slices.Insert(m.spent, at, a)
+	m.spent = slices.Insert(m.spent, at, s)
 	for ; at < len(m.spent); at++ {
 		m.checkLimits(m.spent[at], m.spent[:at])
 	}
 }
 
-func (a *attempt) covered(need string) bool {
-	return a.approval != nil && slices.Contains(a.approval.exceeds, need)
-}
+const rounding = 1e-6
 
-func (m *model) checkLimits(a *attempt, earlier []*attempt) {
-	const rounding = 1e-6
-	if !a.charged() {
+func (m *model) checkLimits(s *spending, earlier []*spending) {
+	if s.exempt {
 		return
 	}
-	for _, c := range a.costs {
-		switch total := m.used(earlier, c.account, a.readAt) + c.amount; {
-		case c.amount == 0 || total <= c.limit+rounding || a.covered(c.name):
-		case total <= c.limit+a.room[c.name]+rounding:
-			m.counts["device saw: write under a grant"]++
-		case a.approval != nil:
-			m.breach("promise 7", "%s exceeds %s, which its operator was not shown", a, c.name)
+	for _, c := range s.costs {
+		switch total := used(earlier, c.account, s.at) + c.amount; {
+		case c.amount == 0 || total <= c.limit+rounding || s.approval.covers(c.name):
+		case total <= c.limit+s.room[c.name]+rounding:
+			m.counts["passed under a grant"]++
+		case s.approval != nil:
+			m.breach("promise 7", "%s exceeds %s, which its operator was not shown", s.by, c.name)
 		default:
-			m.breach("promise 6", "%s brings %v to %v, with a limit of %v and grants of %v", a, c.account, total, c.limit, a.room[c.name])
+			m.breach("promise 6", "%s brings %v to %v, with a limit of %v and grants of %v", s.by, c.account, total, c.limit, s.room[c.name])
 		}
 	}
 }
 
-func (m *model) used(spent []*attempt, of account, at moment) (total float64) {
-	for _, a := range spent {
-		for _, c := range a.costs {
-			if at.running < a.readAt.running+c.window && c.account == of {
+func used(spent []*spending, of account, at moment) (total float64) {
+	for _, s := range spent {
+		for _, c := range s.costs {
+			if at.running < s.at.running+c.window && c.account == of {
 				total += c.amount
 			}
 		}
@@ -123,74 +120,33 @@ func (m *model) used(spent []*attempt, of account, at moment) (total float64) {
 	return total
 }
 
-func (m *model) granted(client, name string, amount float64, lasts time.Duration) {
-	m.grants = append(m.grants, &grant{account{client, name}, amount, m.now.add(lasts)})
+// checkStored holds what a restart finds of each session's charges against what had passed.
+func (m *model) checkStored(stored map[account]float64) {
+	m.spent = slices.DeleteFunc(m.spent, func(s *spending) bool { return !s.durable })
+	checked := map[account]bool{}
+	for _, s := range m.spent {
+		for _, c := range s.costs {
+			if c.client == "" || checked[c.account] {
+				continue
+			}
+			checked[c.account] = true
+			if total := used(m.spent, c.account, m.now); stored[c.account] < total-rounding {
+				m.breach("promise 2", "%v of %v passed in its window, and the store has %v", total, c.account, stored[c.account])
+			}
+		}
+	}
 }
 
-func (m *model) roomFor(client string) map[string]float64 {
+func (m *model) granted(to account, amount float64, lasts time.Duration) {
+	m.grants = append(m.grants, &grant{to, amount, m.now.add(lasts)})
+}
+
+func (m *model) roomFor(client, session string) map[string]float64 {
 	room := map[string]float64{}
 	for _, g := range m.grants {
-		if g.client == client && m.now.before(g.end) {
+		if g.client == client && (g.session == "" || g.session == session) && m.now.before(g.end) {
 			room[g.name] += g.amount
 		}
 	}
 	return room
-}
-
-func (m *model) approved(id string, a *approval) {
-	if old := m.approvals[id]; old != nil && old.used {
-		m.breach("promise 7", "a hold that had released %v could be approved again", a.moves)
-	}
-	m.log("approved for %s: %v, exceeding %v", a.client, a.moves, a.exceeds)
-	a.from, a.end = m.now, m.now.add(approvalTTL)
-	m.approvals[id] = a
-}
-
-func (a *approval) void(why string, at moment) {
-	if a.voidedBy == "" {
-		a.voidedAt, a.voidedBy = at.running, why
-	}
-}
-
-func (m *model) voidApprovals(why string) {
-	for _, a := range m.approvals {
-		a.void(why, m.now)
-	}
-}
-
-func (m *model) halted(stop *attempt) {
-	stopped := func(move string) bool { return strings.HasPrefix(move, stop.point(stop.cells[0])+" ") }
-	for _, a := range m.approvals {
-		if a.from.running < stop.enteredAt && slices.ContainsFunc(a.moves, stopped) {
-			a.void("a stop", m.now)
-		}
-	}
-}
-
-// useApproval checks the approval that a write's record claims.
-func (m *model) useApproval(a *attempt) {
-	given := m.approvals[a.record.HoldID]
-	if a.record.Rule != "reeflex.policy/approved_resubmission" {
-		if given != nil {
-			given.used = true
-		}
-		return
-	}
-	m.counts["device saw: approved write"]++
-	switch a.approval = given; {
-	case given == nil || given.from.running > a.readAt.running:
-		m.breach("promise 7", "%s was released by a hold that no operator had approved", a)
-		return
-	case given.used:
-		m.breach("promise 7", "%s used an approval a second time", a)
-	case given.client != a.client:
-		m.breach("promise 7", "%s of %s used an approval for %s", a, a.client, given.client)
-	case !slices.Equal(given.moves, a.moves()) || given.pack != a.edition.pack:
-		m.breach("promise 7", "%s is %v under %s, and the operator saw %v under %s", a, a.moves(), a.edition.pack, given.moves, given.pack)
-	case !a.readAt.before(given.end):
-		m.breach("promise 7", "%s used an approval whose time was up", a)
-	case given.voidedBy != "" && given.voidedAt < a.readAt.running:
-		m.breach("promise 7", "%s used an approval from before %s", a, given.voidedBy)
-	}
-	given.used = true
 }

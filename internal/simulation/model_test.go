@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// The model is written from docs/rules.md and docs/holds.md. It sees what clients
+// The model is written from docs/rules.md, holds.md, recipes.md and http.md. It sees what clients
 // send and are told, what devices say and receive, and what operators do.
 type model struct {
 	now      moment
@@ -17,11 +17,11 @@ type model struct {
 	// lastBusy is when each device last had a request in hand.
 	lastBusy map[string]time.Duration
 
-	frozen, freezeSaved bool
-	thaws               int
-	spent               []*attempt
-	grants              []*grant
-	approvals           map[string]*approval
+	courses   []*course
+	latches   map[string]*latch
+	spent     []*spending
+	grants    []*grant
+	approvals map[string]*approval
 
 	counts   map[string]int
 	trace    []string
@@ -41,9 +41,16 @@ func (m moment) before(end moment) bool {
 
 // A decision is a record that was found on disk.
 type decision struct {
-	Request string `json:"request"`
-	Rule    string `json:"rule"`
-	HoldID  string `json:"hold_id"`
+	ID      string    `json:"decision_id"`
+	Request string    `json:"request"`
+	Stated  string    `json:"stated_reason"`
+	Rule    string    `json:"rule"`
+	HoldID  string    `json:"hold_id"`
+	Recipe  *struct{} `json:"recipe"`
+	Writes  []struct {
+		Point string  `json:"point"`
+		To    float64 `json:"to"`
+	} `json:"writes"`
 }
 
 // An answer is what a client is told.
@@ -55,7 +62,7 @@ type answer struct {
 func newModel() *model {
 	return &model{
 		lastWrite: map[string]*attempt{}, lastStop: map[string]*attempt{}, lastBusy: map[string]time.Duration{},
-		approvals: map[string]*approval{}, counts: map[string]int{}, breached: map[string]bool{},
+		latches: map[string]*latch{}, approvals: map[string]*approval{}, counts: map[string]int{}, breached: map[string]bool{},
 	}
 }
 
@@ -98,7 +105,10 @@ func (m *model) entered(client, device string, cells []cell, e edition) *attempt
 // wasTold is the gate's last read for an attempt, and so the moment of its decision.
 func (m *model) wasTold(a *attempt, told map[int]int) {
 	a.told, a.wasRead, a.readAt = told, true, m.now
-	a.room = m.roomFor(a.client)
+	a.room, a.reservedBy = m.roomFor(a.client, deviceSession(a.client)), m.reserver(a)
+	if a.course != nil {
+		m.giveBack(a.course, a.index)
+	}
 	m.lastBusy[a.device] = m.now.running
 	m.log("%s reads %v", a, told)
 }
@@ -113,27 +123,38 @@ func (m *model) arrived(a *attempt, onDisk func() *decision) {
 		return
 	}
 	m.note("device saw: charged write", "%s", a)
-	if m.frozen {
-		m.breach("freeze", "%s moved the plant while it was frozen", a)
-	}
-	if a.record = onDisk(); a.record == nil {
+	m.checkLatches(a)
+	m.checkCourses(a)
+	record, s := onDisk(), a.price()
+	switch s.exempt = a.prepaid(); {
+	case record == nil:
 		m.breach("promise 2", "%s reached its device with no decision on disk", a)
-		return
+	case record.Rule == "reeflex.policy/approved_resubmission":
+		m.counts["device saw: approved write"]++
+		m.claim(s, record.HoldID, wish{client: a.client, moves: a.moves(), pack: a.edition.pack})
+	default:
+		m.useUp(record.HoldID)
 	}
-	m.useApproval(a)
-	m.spend(a)
+	m.spend(s)
 }
 
 func (m *model) arrivedFree(a *attempt) {
-	if m.note("device saw: free write", "%s", a); m.frozen {
+	if m.note("device saw: free write", "%s", a); m.frozen() {
 		m.counts["device saw: free write while frozen"]++
 	}
 	if a.halts {
 		m.halted(a)
 	}
 	if slices.ContainsFunc(a.cells, a.carriesAMove) {
-		m.spend(a)
+		m.spend(a.price())
 	}
+}
+
+// halted ends what was approved or running, for a point that has been stopped since.
+func (m *model) halted(stop *attempt) {
+	point := stop.point(stop.cells[0])
+	m.voidApprovals("a stop", func(a *approval) bool { return a.from.running < stop.enteredAt && a.touches(point) })
+	m.stopCourses("a stop", func(c *course) bool { return c != stop.course && c.readAt.running < stop.enteredAt && c.writes(point) })
 }
 
 func (m *model) checkDelivery(a *attempt) {
@@ -191,15 +212,19 @@ func (m *model) answered(a *attempt, told answer) {
 		m.breach("promise 3", "the client of %s was told %+v, and its device had said %q", a, told, a.deviceSaid)
 	case a.arrivals > 0 && !told.forwarded && !told.silent:
 		m.breach("promise 3", "%s was sent, and its client was told %+v", a, told)
-	case a.arrivals == 0 && a.free() && !m.excused(a, told):
+	case told.rule == "reeflexd.ot/recipe_outgrown" && a.prepaid():
+		m.breach("recipes", "%s was left half done at %s, which is no larger than it was priced", a.course, a)
+	case a.course == nil && a.arrivals == 0 && a.free() && !m.excused(a, told):
 		m.breach("promise 5", "%s is free, and ended with %+v", a, told)
 	}
 }
 
+var neverStopAFreeWrite = []string{"reeflexd.ot/cannot_record", "reeflex.policy/frozen", "reeflexd.ot/disabled", "reeflexd.ot/reserved"}
+
 // excused has the causes for which a free write may fail: its client, its device, or a later stop.
 func (m *model) excused(a *attempt, told answer) bool {
 	if !told.silent {
-		return a.left || a.deviceFailed || a.overtaken && told.rule != "reeflexd.ot/cannot_record" && told.rule != "reeflex.policy/frozen"
+		return a.left || a.deviceFailed || a.overtaken && !slices.Contains(neverStopAFreeWrite, told.rule)
 	}
 	// Its time may have gone in waiting for others to be served.
 	busy := m.lastBusy[a.device] > a.enteredAt+timeout/2 ||
@@ -207,33 +232,19 @@ func (m *model) excused(a *attempt, told answer) bool {
 	return a.deviceFailed || busy
 }
 
-func (m *model) froze() {
-	m.frozen = true
-	m.voidApprovals("a freeze")
+func (m *model) repacked() {
+	m.voidApprovals("a change of the pack", func(a *approval) bool { return a.pack != "" })
+	m.stopCourses("a change of the pack", all)
 }
 
-func (m *model) thawed() {
-	m.frozen, m.freezeSaved = false, false
-	m.thaws++
-}
-
-// restarted is told how much running time the store had not kept, the writes that it has charged, and whether it is frozen.
-func (m *model) restarted(lost time.Duration, storedWrites map[string]float64, frozen bool) {
-	m.log("started again, %s behind, frozen: %v", lost, frozen)
-	m.underWay = nil
-	// What a stop carries is not kept for the disk.
-	m.spent = slices.DeleteFunc(m.spent, func(a *attempt) bool { return !a.charged() })
-	m.voidApprovals("a restart")
+// restarted is told how much running time the store had not kept, what it has charged, and which latches are on.
+func (m *model) restarted(lost time.Duration, stored map[account]float64, latched []string) {
+	m.log("started again, %s behind, with %v", lost, latched)
+	m.underWay, m.courses = nil, nil
+	m.voidApprovals("a restart", all)
 	for _, g := range m.grants {
 		g.end.running += lost
 	}
-	if m.freezeSaved && !frozen {
-		m.breach("freeze", "a freeze that its operator was told was on disk did not survive")
-	}
-	m.frozen = frozen
-	for _, client := range clientNames {
-		if used := m.used(m.spent, account{client, "physical_writes"}, m.now); storedWrites[client] < used {
-			m.breach("promise 2", "devices saw %v writes of %s in its window, and the store has %v", used, client, storedWrites[client])
-		}
-	}
+	m.restoreLatches(latched)
+	m.checkStored(stored)
 }

@@ -62,6 +62,40 @@ var mutants = []mutant{
 		"for _, h := range b.find(func(h *Hold[D]) bool { return h.Client == q.Client || MUTANT }) {"},
 	{"freeze", "a freeze is not stored", "internal/gate/freeze.go",
 		"e.put(freezeTable, freezeKey, audit.Encode(g.freeze))", "if !MUTANT { e.put(freezeTable, freezeKey, audit.Encode(g.freeze)) }"},
+
+	// Writes in units.
+	{"promise 3", "an order for two fields of a word writes only one", "internal/gate/order.go",
+		"under.Keep&w.Keep", "under.Keep&w.Keep; if MUTANT { under.Keep = w.Keep }"},
+	{"promise 3", "an order that the device refuses is reported as done", "internal/gate/write_points.go",
+		"p.recycle()", "p.recycle(); if MUTANT && receipt.Outcome == ot.DeviceRefused { receipt.Outcome = ot.Acknowledged }"},
+
+	// Disabled points.
+	{"disabling", "an alias leads round a disabled point", "internal/gate/bars.go",
+		"if !slices.Contains(b.Bits, bits) {", "if !slices.Contains(b.Bits, bits) && !(MUTANT && bits.Address != parameter.Primary.Address) {"},
+	{"disabling", "a disabled point is not stored", "internal/gate/bars.go",
+		"e.put(disabledTable, id, audit.Encode(b))", "if !MUTANT { e.put(disabledTable, id, audit.Encode(b)) }"},
+
+	// Recipes.
+	{"promise 6", "a recipe's steps are not added up", "internal/gate/recipe_price.go",
+		"g.reserve(s, p.charges)", "if !MUTANT { g.reserve(s, p.charges) }"},
+	{"promise 7", "a recipe's approval is not used up", "internal/gate/recipe_state.go",
+		"g.book.Consume(approval, e.now)", "if !MUTANT { g.book.Consume(approval, e.now) }"},
+	{"promise 7", "a step may outgrow its price", "internal/gate/recipe_decide.go",
+		"!budgets.Exceeds(it.move.Step, s.priced.Step)", "(MUTANT || !budgets.Exceeds(it.move.Step, s.priced.Step))"},
+	{"recipes", "a stop does not end a run", "internal/gate/commit.go",
+		"return r != p.run() &&", "return !MUTANT && r != p.run() &&"},
+	{"recipes", "a run's points are not reserved", "internal/gate/bars.go",
+		"case g.reservedFrom(p, it):", "case g.reservedFrom(p, it) && !MUTANT:"},
+
+	// Envelopes.
+	{"promise 2", "an envelope is allowed before its commit", "internal/gate/envelopes.go",
+		"} else if d.commit == nil {", "} else if d.commit == nil || MUTANT {"},
+	{"promise 6", "an envelope is not charged", "internal/gate/envelopes.go",
+		"g.ledger.Reserve(d.charges)", "if !MUTANT { g.ledger.Reserve(d.charges) }"},
+	{"promise 7", "an approval releases any envelope", "internal/gate/envelope_price.go",
+		"h.Detail.Asked.Binding != p.binding()", "h.Detail.Asked.Binding != p.binding() && !MUTANT"},
+	{"freeze", "a freeze lets envelopes through", "internal/gate/envelope_price.go",
+		"case g.freeze != nil &&", "case !MUTANT && g.freeze != nil &&"},
 }
 
 // mutantEpisodes bounds the search for each mutant.

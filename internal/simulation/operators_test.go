@@ -66,10 +66,10 @@ func (w *world) answerHold() {
 	if w.oneIn(5) {
 		choice = pick(w, []gate.Choice{gate.Reject, gate.AcceptOffer})
 	}
-	g, id := w.gate, r.result.HoldID
+	g, id := w.gate, r.holdID
 	shown, err := g.Hold(id)
 	if err != nil {
-		w.log("the hold of %s did not survive a crash", r)
+		w.log("the hold of %s did not survive a crash", r.name)
 		return
 	}
 	if !w.perform(answers[choice], func(ctx context.Context, by gate.Act) error {
@@ -86,13 +86,18 @@ func (w *world) answerHold() {
 	}
 	for !w.oneIn(3) {
 		w.settle()
-		w.resend(r)
+		r.again()
 	}
 }
 
 // approvalOf is what an operator reads in a hold.
 func (w *world) approvalOf(h *gate.Hold) *approval {
-	a := &approval{client: h.Client, pack: w.edition.pack}
+	a := &approval{wish: wish{client: h.Client, pack: w.edition.pack}}
+	if asked := h.Detail.Asked; asked != nil {
+		a.what, a.pack = w.actionIn(asked.Envelope).String(), ""
+	} else if recipe := h.Detail.Recipe; recipe != nil {
+		a.what = callOf(recipe.Name, int(recipe.Arguments["to"].Float()))
+	}
 	for _, write := range h.Detail.Writes {
 		from := unknown
 		if write.From.Known() {
@@ -107,12 +112,17 @@ func (w *world) approvalOf(h *gate.Hold) *approval {
 }
 
 func (w *world) grant() {
-	g, topUp := w.gate, audit.TopUp{Client: pick(w, clientNames[:3]), Seconds: 1 + w.rand.Int64N(120)}
+	topUp := audit.TopUp{Client: pick(w, clientNames[:3]), Seconds: 1 + w.rand.Int64N(120)}
 	if w.oneIn(3) {
 		topUp.Travel = map[string]float64{pick(w, deviceNames) + ".temp": 30}
 	} else {
-		topUp.Budgets = map[budgets.Dimension]float64{budgets.PhysicalWrites: 3, budgets.PhysicalEnvelope: 0.5}
+		topUp.Budgets = map[budgets.Dimension]float64{budgets.PhysicalWrites: 3, budgets.PhysicalEnvelope: 0.5, budgets.Deletions: 3}
 	}
+	w.topUp(topUp)
+}
+
+func (w *world) topUp(topUp audit.TopUp) {
+	g := w.gate
 	if w.perform("granted", func(ctx context.Context, by gate.Act) error {
 		_, err := g.Grant(ctx, by, topUp)
 		return err
@@ -124,27 +134,74 @@ func (w *world) grant() {
 func (w *world) toppedUp(t audit.TopUp) {
 	lasts := time.Duration(t.Seconds) * time.Second
 	for dimension, amount := range t.Budgets {
-		w.granted(t.Client, string(dimension), amount, lasts)
+		w.granted(account{t.Client, t.Session, string(dimension)}, amount, lasts)
 	}
 	for point, amount := range t.Travel {
-		w.granted(t.Client, point+" max_travel", amount, lasts)
+		w.granted(account{client: t.Client, name: point + " max_travel"}, amount, lasts)
 	}
 }
 
-func (w *world) freeze() {
-	thaws := w.thaws
-	if w.perform("froze", w.gate.Freeze, func() { w.freezeSaved = w.freezeSaved || thaws == w.thaws }) {
-		w.froze()
+func (w *world) setLatch(name, what string, do func(context.Context, gate.Act) error) {
+	l := w.latch(name)
+	releases := l.releases
+	if w.perform(what, do, func() { l.saved = l.saved || releases == l.releases }) {
+		w.log("the latch %s is on", name)
+		w.set(name)
 	}
 }
 
-func (w *world) unfreeze() {
+func (w *world) freeze() { w.setLatch(theFreeze, "froze", w.gate.Freeze) }
+
+func (w *world) disablePoint() {
+	g, device, register := w.gate, pick(w, deviceNames), pick(w, []int{drive, speed, temp, tempTenths, fan, dose, pump, level})
+	w.setLatch(device+"."+pointNames[register], "disabled a point", func(ctx context.Context, by gate.Act) error {
+		return g.Disable(ctx, by, device+"."+ownName(register))
+	})
+}
+
+func (w *world) disableRecipe(name string) {
+	g := w.gate
+	w.setLatch(name, "disabled a recipe", func(ctx context.Context, by gate.Act) error { return g.DisableRecipe(ctx, by, name) })
+}
+
+// release ends the freeze, or else some disabling.
+func (w *world) release() {
+	g, name := w.gate, theFreeze
+	if on := w.latched(); !w.frozen() && len(on) > 0 {
+		name = pick(w, on)
+	}
 	// An operator in doubt freezes again.
-	if w.frozen && w.oneIn(4) {
+	if w.frozen() && w.oneIn(4) {
 		w.freeze()
-	} else if w.perform("unfroze", w.gate.Unfreeze, nil) {
-		w.thawed()
+	} else if w.perform("released a latch", func(ctx context.Context, by gate.Act) (err error) {
+		switch {
+		case name == theFreeze:
+			return g.Unfreeze(ctx, by)
+		case recipes[name] != nil:
+			return g.EnableRecipe(ctx, by, name)
+		}
+		_, err = g.Enable(ctx, by, name)
+		return err
+	}, nil) {
+		w.log("the latch %s is off", name)
+		w.latch(name).release()
 	}
+}
+
+// latchesShown is what an operator sees of them.
+func (w *world) latchesShown() (on []string) {
+	if w.gate.Frozen() != nil {
+		on = append(on, theFreeze)
+	}
+	for _, disabled := range w.gate.Disabled() {
+		on = append(on, disabled.Point)
+	}
+	for _, recipe := range w.gate.Recipes() {
+		if recipe.Disabled != nil {
+			on = append(on, recipe.Name)
+		}
+	}
+	return on
 }
 
 func (w *world) reload() {
@@ -160,7 +217,7 @@ func (w *world) reload() {
 		return err
 	}, nil) {
 		if w.log("%s is in force", next.file); next.pack != w.edition.pack {
-			w.voidApprovals("a change of the pack")
+			w.repacked()
 		}
 		w.edition = next
 	}

@@ -3,7 +3,8 @@
 //
 //	world_test.go      picks each event from the seed, and lets it run out before the next
 //	site_test.go       the configurations, and the same facts as the model knows them
-//	clients_test.go    operators_test.go    devices_test.go    disk_test.go
+//	clients_test.go    orders_test.go    recipes_test.go    adapters_test.go
+//	operators_test.go    devices_test.go    disk_test.go
 //	model_test.go      judges what devices saw and clients were told; the model_ files import none of the product
 package simulation
 
@@ -42,11 +43,14 @@ func quickRun() int {
 
 // expected has what a run must have come across, or it has proved little.
 var expected = []string{
-	"device saw: free write", "device saw: charged write", "device saw: approved write", "device saw: write under a grant",
+	"device saw: free write", "device saw: charged write", "device saw: approved write", "passed under a grant",
 	"device saw: free write while frozen", "device saw: free write with a failing disk",
 	"answer: reeflex.policy/cumulative_budget", "answer: reeflex.policy/frozen", "answer: reeflexd.ot/point_limit",
 	"answer: reeflexd.ot/cancelled", "answer: reeflexd.ot/cannot_record", "answer: reeflexd.ot/interlock",
 	"answer: reeflexd.ot/no_answer", "answer: reeflexd.ot/rejected", "device: lied", "operator: reloaded",
+	"device saw: write in units", "device saw: step of a recipe", "run: started by an approval", "run: stopped by a stop",
+	"answer: reeflexd.ot/disabled", "answer: reeflexd.ot/reserved", "answer: reeflexd.ot/recipe_outgrown",
+	"ruling: reeflex.policy/session_delete_budget", "ruling: reeflex.policy/approved_resubmission", "ruling: reeflex.core/internal_error",
 	"crash: before the commit", "crash: committed, gate not told", "crash: gate told, not sent",
 	"crash: sent, not answered", "crash: answered, outcome not committed",
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -28,12 +29,13 @@ const (
 )
 
 const (
-	timeout     = time.Second
-	approvalTTL = time.Minute
-	pointWindow = 5 * time.Minute
-	maxStep     = 25
-	maxTravel   = 80
-	maxDoses    = 2
+	timeout      = time.Second
+	approvalTTL  = time.Minute
+	pointWindow  = 5 * time.Minute
+	maxStep      = 25
+	maxTravel    = 80
+	maxDoses     = 2
+	maxDeletions = 8
 )
 
 var (
@@ -41,6 +43,14 @@ var (
 	deviceNames = []string{"north", "south"}
 	clientNames = []string{"tuner", "agent", "scada", "stranger"}
 )
+
+// ownName is the name of a register's point, where pointNames has that of the point whose alias it is.
+func ownName(register int) string {
+	if register == tempTenths {
+		return "temp_tenths"
+	}
+	return pointNames[register]
+}
 
 // An edition is one of the configurations that reloads and restarts choose from.
 type edition struct {
@@ -80,10 +90,51 @@ func (e edition) bounds(register int) (low, high int) {
 
 func standing(client string, register int) bool { return client == "scada" && register <= speed }
 
+// A recipe's step is a cell to write, or this, which waits for the door to be shut.
+var awaitDoor = cell{door, 0}
+
+// argument stands for the one argument of a recipe, which is between the two after it.
+const argument, leastArgument, mostArgument = -2, 20, 70
+
+var (
+	recipeNames = []string{"start", "heat", "park"}
+	recipes     = map[string][]cell{
+		"start": {awaitDoor, {drive, 1}, {speed, argument}},
+		"heat":  {{fan, 30}, {temp, 50}, awaitDoor, {temp, argument}},
+		"park":  {{fan, 0}, {drive, 0}, {speed, argument}},
+	}
+)
+
+const recipeText = `
+[recipes.%s]
+description = "A simulated recipe"
+card = { points = ["drive", "speed", "temp", "fan", "door"], verbs = ["set", "mode"] }
+params = [{ name = "to", type = "integer", range = [%d, %d] }]
+steps = [%s]
+`
+
+func appendRecipes(pack []byte) []byte {
+	for _, name := range recipeNames {
+		var steps []string
+		for _, c := range recipes[name] {
+			switch {
+			case c == awaitDoor:
+				steps = append(steps, `{ wait = "door", equals = 0, timeout = "20s" }`)
+			case c.value == argument:
+				steps = append(steps, fmt.Sprintf(`{ write = %q, param = "to" }`, pointNames[c.register]))
+			default:
+				steps = append(steps, fmt.Sprintf(`{ write = %q, value = %d }`, pointNames[c.register], c.value))
+			}
+		}
+		pack = fmt.Appendf(pack, recipeText, name, leastArgument, mostArgument, strings.Join(steps, ", "))
+	}
+	return pack
+}
+
 const gatewayText = `required_reviews = 0
 state_dir = "state"
 packs_dir = "."
-budgets = { window = "%s", physical_writes = %v, physical_envelope = %v }
+budgets = { window = "%s", physical_writes = %v, physical_envelope = %v, deletions = %d }
 holds = { ttl = "2m", approval_ttl = "%s" }
 people.lead.roles = ["operator"]
 people.guest.roles = ["viewer"]
@@ -142,14 +193,14 @@ func writeSite(t *testing.T) (dir string) {
 		if e.agentHasFan {
 			fans = `, "north.fan", "south.fan"`
 		}
-		text := fmt.Appendf(nil, gatewayText, e.window, e.writes, e.envelope, approvalTTL, fans)
+		text := fmt.Appendf(nil, gatewayText, e.window, e.writes, e.envelope, maxDeletions, approvalTTL, fans)
 		for i, name := range deviceNames {
 			text = fmt.Appendf(text, deviceText, name, i+1, e.pack, timeout)
 		}
 		pack := fmt.Appendf(nil, packText, e.pack, e.hottest, maxStep, maxTravel, maxDoses, pointWindow)
 		check.Must(t, os.WriteFile(filepath.Join(dir, e.file), text, 0o600))
 		check.Must(t, os.MkdirAll(filepath.Join(dir, e.pack), 0o700))
-		check.Must(t, os.WriteFile(filepath.Join(dir, e.pack, "pack.toml"), pack, 0o600))
+		check.Must(t, os.WriteFile(filepath.Join(dir, e.pack, "pack.toml"), appendRecipes(pack), 0o600))
 	}
 	return dir
 }

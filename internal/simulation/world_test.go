@@ -3,12 +3,12 @@ package simulation
 import (
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"reeflexd/budgets"
 	"reeflexd/decide/holds"
 	"reeflexd/internal/check"
 	"reeflexd/internal/config"
@@ -31,10 +31,12 @@ type world struct {
 	edition edition
 	devices map[string]*device
 
-	requests []*request
-	acts     []*act
-	// held has the latest requests that were told to try again.
-	held []*request
+	requests  []*request
+	runs      []*run
+	envelopes []*envelope
+	acts      []*act
+	// held has the latest that were told to try again.
+	held []held
 }
 
 func newWorld(t *testing.T, site, dir string, seed uint64) *world {
@@ -52,8 +54,8 @@ var mix = []struct {
 	share int
 	do    func(*world)
 }{
-	{457, (*world).write}, {150, (*world).retry}, {15, (*world).hangUp},
-	{110, (*world).answerHold}, {10, (*world).grant}, {10, (*world).reload}, {6, (*world).freeze}, {50, (*world).unfreeze},
+	{350, (*world).write}, {40, (*world).callRecipe}, {60, (*world).ask}, {120, (*world).retry}, {15, (*world).hangUp},
+	{110, (*world).answerHold}, {10, (*world).grant}, {10, (*world).reload}, {6, (*world).freeze}, {12, (*world).disablePoint}, {65, (*world).release},
 	{40, (*world).changeDisk}, {40, (*world).changeDevice}, {15, (*world).moveDoor},
 	{60, (*world).idle}, {10, (*world).setClock}, {15, (*world).crash}, {2, (*world).restart},
 }
@@ -99,13 +101,15 @@ func (w *world) pass(d time.Duration) {
 	synctest.Wait()
 	w.advance(d)
 	w.disk.forward()
+	w.collectRuns()
 	w.collectAnswers()
+	w.collectRulings()
 	w.collectActs()
 }
 
 // serve lets a device or the disk take one step, and reports whether any would.
 func (w *world) serve() bool {
-	steps := append(w.deviceSteps(), w.diskSteps()...)
+	steps := slices.Concat(w.deviceSteps(), w.runSteps(), w.diskSteps())
 	if len(steps) == 0 {
 		return false
 	}
@@ -114,18 +118,28 @@ func (w *world) serve() bool {
 	return true
 }
 
+func (w *world) serveUpTo(steps int) {
+	for range w.rand.IntN(steps + 1) {
+		w.serve()
+	}
+}
+
 // drain mends the disk, and lets everything under way come to its end.
 func (w *world) drain() {
 	w.disk.state = sound
 	for range 20 {
-		for w.serve() {
+		for _, r := range w.runs {
+			w.abandon(r)
 		}
-		if len(w.requests)+len(w.acts) == 0 {
+		for w.settle(); w.serve(); {
+		}
+		if len(w.requests)+len(w.runs)+len(w.envelopes)+len(w.acts) == 0 {
 			return
 		}
 		w.pass(timeout / 2)
 	}
-	w.breach("promise 3", "%d requests and %d acts of operators never ended", len(w.requests), len(w.acts))
+	w.breach("promise 3", "%d requests, %d runs, %d envelopes and %d acts of operators never ended",
+		len(w.requests), len(w.runs), len(w.envelopes), len(w.acts))
 }
 
 func (w *world) idle() {
@@ -145,6 +159,10 @@ func (w *world) setClock() {
 func (w *world) load(e edition) *config.Config {
 	cfg, err := config.Load(filepath.Join(w.site, e.file))
 	check.Must(w.t, err)
+	// The daemon registers a recipe after its dry runs, which are no part of the gate.
+	for _, recipe := range cfg.Recipes {
+		recipe.Failure = ""
+	}
 	return cfg
 }
 
@@ -166,10 +184,13 @@ func (w *world) start() store.State {
 // kill leaves the store's file as it is at this moment, and lets no more reach a device.
 func (w *world) kill() {
 	w.disk.cut()
+	for _, r := range w.runs {
+		r.leave()
+	}
 	time.Sleep(5 * timeout)
 	synctest.Wait()
 	w.now.wall += 5 * timeout
-	w.requests, w.acts = nil, nil
+	w.requests, w.runs, w.envelopes, w.acts = nil, nil, nil, nil
 }
 
 func (w *world) crash() {
@@ -180,9 +201,7 @@ func (w *world) crash() {
 	name := pick(w, deviceNames)
 	w.send(w.anyClient(), name, []cell{{speed, (w.devices[name].values[speed] + 1) % 100}})
 	w.settle()
-	for range w.rand.IntN(7) {
-		w.serve()
-	}
+	w.serveUpTo(6)
 	w.note("crashes", "")
 	for _, boundary := range w.boundaries() {
 		w.note("crash: "+boundary, "")
@@ -207,13 +226,11 @@ func (w *world) reboot() {
 	if w.oneIn(4) {
 		w.edition = pick(w, editions)
 	}
-	state, stored := w.start(), map[string]float64{}
+	state, stored := w.start(), map[account]float64{}
 	for _, c := range state.Charges {
-		if c.Dimension == budgets.PhysicalWrites {
-			stored[c.Client] += c.Amount
-		}
+		stored[account{c.Client, c.Scope, string(c.Dimension)}] += c.Amount
 	}
-	w.restarted(uptime-state.Uptime, stored, w.gate.Frozen() != nil)
+	w.restarted(uptime-state.Uptime, stored, w.latchesShown())
 }
 
 // boundaries says how far each write under way has come.
@@ -221,7 +238,7 @@ func (w *world) boundaries() (at []string) {
 	for _, r := range w.requests {
 		switch c := r.call.Load(); {
 		case !r.wasRead || !r.charged():
-		case c == nil && w.disk.decision(r.tag()) == nil:
+		case c == nil && w.disk.decision(r.tag) == nil:
 			at = append(at, "before the commit")
 		case c == nil:
 			at = append(at, "committed, gate not told")

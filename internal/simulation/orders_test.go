@@ -1,0 +1,50 @@
+package simulation
+
+import (
+	"context"
+
+	"reeflexd/decide"
+	"reeflexd/internal/gate"
+	"reeflexd/ot"
+)
+
+// A target is the ot.Target of one write in units. Its link is the request itself.
+type target struct{ request *request }
+
+func (target) Fits([]ot.Write) error { return nil }
+
+// Read is the read-back, which no verdict depends on. It is answered at once, with no values.
+func (target) Read(context.Context, ot.Lane, []ot.Span, []ot.Value) error { return nil }
+
+func (t target) Link(writes []ot.Write) ot.Link {
+	t.request.message.Writes = writes
+	return t.request
+}
+
+func inUnits(value int) ot.Value { return ot.Real(ot.Float64, float64(value)) }
+
+// order sends a request as an agent or the console does.
+func (w *world) order(r *request) {
+	g, order := w.gate, gate.Order{Client: w.identify(r.client, r.device), Device: r.device, Stated: r.tag, Values: map[string]ot.Value{}}
+	for _, c := range r.cells {
+		order.Values[ownName(c.register)] = inUnits(c.value)
+	}
+	var ctx context.Context
+	ctx, r.leave = context.WithCancel(context.Background())
+	go func() {
+		defer close(r.done)
+		receipt := g.WritePoints(ctx, order, target{r})
+		r.answer = answerOf(string(receipt.Rule), receipt.Outcome)
+		r.answer.silent = r.answer.silent || receipt.Rule == gate.RuleNoAnswer || receipt.Problem == ot.ErrSilent.Error()
+		if receipt.Decision == decide.RequireApproval {
+			r.holdID = receipt.HoldID
+		}
+	}()
+}
+
+func answerOf(rule string, outcome ot.Outcome) answer {
+	return answer{
+		forwarded: outcome == ot.Acknowledged || outcome == ot.DeviceRefused, silent: outcome == ot.Unanswered,
+		rule: rule, outcome: string(outcome),
+	}
+}
