@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"context"
+	"io"
 	"net"
+	"net/http"
 	"strings"
 	"sync"
 	"testing"
@@ -21,6 +23,7 @@ func TestMCPTakesOnlyAClientsTokenFromNoOtherOrigin(t *testing.T) {
 	contains(t, exchangeOf(mcpRequest(t, url, "tuner", write, "Origin", "null")), "403 ")
 	contains(t, exchangeOf(mcpRequest(t, url, "tuner", " ["+write+"]")), "400 ", "batches")
 	contains(t, exchangeOf(mcpRequest(t, url, "tuner", write+strings.Repeat(" ", 256<<10))), "413 ")
+	contains(t, exchangeOf(mcpRequest(t, url, "tuner", rpc("get_budget", `"points":[`+strings.Repeat("{},", 256)+"0]"))), "413 ", "256 JSON objects")
 	contains(t, exchangeOf(mcpRequest(t, url, "tuner", write[:40])), "400 ")
 	contains(t, g.cli("audit", "export"), "reeflexd.http/unauthorized", "a person's", "another origin")
 
@@ -29,6 +32,28 @@ func TestMCPTakesOnlyAClientsTokenFromNoOtherOrigin(t *testing.T) {
 	g.cli("reload")
 	contains(t, exchangeOf(mcpRequest(t, url, "tuner", write)), "401 ")
 	equal(t, "the device's writes", len(device.Writes()), 0)
+}
+
+func TestAStreamOfNewsEndsWhenAReloadTakesItsTokenAway(t *testing.T) {
+	t.Parallel()
+	g, _, _ := startAgents(t)
+	const listen = `{"jsonrpc":"2.0","id":1,"method":"subscriptions/listen","params":{"notifications":{"toolsListChanged":true},"_meta":{` +
+		`"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}}}`
+	url := g.status().HTTP
+	older := mcpRequest(t, url, "fanner", "", "Mcp-Session-Id", "s")
+	older.Method = http.MethodGet
+	var streams []io.Reader
+	for _, request := range []*http.Request{older, mcpRequest(t, url, "fanner", listen, "Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "subscriptions/listen")} {
+		response, err := (&http.Client{Timeout: patience}).Do(request)
+		must(t, err)
+		defer response.Body.Close()
+		equal(t, "the kind of answer", response.Header.Get("Content-Type"), "text/event-stream")
+		streams = append(streams, response.Body)
+	}
+	g.replace("reeflexd.toml", tokenLine("fanner"), tokenLine("new"))
+	g.cli("reload")
+	_, err := io.ReadAll(io.MultiReader(streams...))
+	must(t, err)
 }
 
 func TestAnAgentsWriteIsNotSentOnceItHasLeft(t *testing.T) {

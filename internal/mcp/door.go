@@ -1,7 +1,8 @@
 // Package mcp is the door for agents. It holds no policy, and no session: each
 // request brings its token, and is answered from the configuration then in force.
 //
-//	serve.go      a request is counted, and can be cancelled
+//	serve.go      a request is admitted; message.go looks into it,
+//	underway.go   and it is counted, and can be cancelled
 //	door.go       it becomes a call of a tool, in its client's name
 //	look/         the read-only lane
 //	route.go      the action lane: a call states where it acts,

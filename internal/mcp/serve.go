@@ -6,20 +6,13 @@ import (
 	"crypto/rand"
 	"io"
 	"net/http"
-	"slices"
-	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"reeflexd/internal/api"
 	"reeflexd/ot"
 )
 
 const (
-	// maxCalls is how many requests one client can have under way, and maxListeners how many streams of news beside them.
-	maxCalls, maxListeners = 64, 16
 	// unreadLimit is how long a client may take to read what it is sent.
 	unreadLimit = 10 * time.Second
 	// quietLimit is how often an idle stream gets a comment, by which a dead peer is found.
@@ -28,24 +21,14 @@ const (
 	sessionHeader = "Mcp-Session-Id"
 )
 
-// A message is what the door itself needs of a request. The SDK judges whether it is sound.
-type message struct {
-	ID     jsontext.Value `json:"id"`
-	Method string         `json:"method"`
-	Params struct {
-		RequestID jsontext.Value `json:"requestId"`
-		Meta      struct {
-			ProgressToken jsontext.Value `json:"progressToken"`
-		} `json:"_meta"`
-	} `json:"params"`
-}
-
 // Serve implements api.Agents.
 func (d *Door) Serve(w http.ResponseWriter, r *http.Request, agent api.Agent) {
-	var m message
-	_ = json.Unmarshal(agent.Body, &m, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	m, err := messageOf(agent.Body)
 	session := r.Header.Get(sessionHeader)
 	switch {
+	case err != nil:
+		http.Error(w, err.Error(), http.StatusRequestEntityTooLarge)
+		return
 	case m.Method == "initialize":
 		w.Header().Set(sessionHeader, rand.Text())
 	case m.Method == "notifications/cancelled" && session != "":
@@ -60,10 +43,16 @@ func (d *Door) Serve(w http.ResponseWriter, r *http.Request, agent api.Agent) {
 		return
 	}
 	defer d.underWay.remove(at, own)
+	if m.lists() && !agent.TakeTurn() {
+		return
+	}
 	ctx := r.Context()
 	if at.listens {
 		ctx = present
-		defer context.AfterFunc(d.open, cancel)()
+		go func() {
+			defer cancel()
+			d.awaitDismissal(present, agent)
+		}()
 	}
 
 	d.freshen()
@@ -73,7 +62,7 @@ func (d *Door) Serve(w http.ResponseWriter, r *http.Request, agent api.Agent) {
 	r = r.WithContext(context.WithValue(ctx, callerKey{}, caller{agent.Client, present}))
 	switch r.Body = io.NopCloser(bytes.NewReader(agent.Body)); {
 	case r.Method == http.MethodGet && session != "":
-		d.announce(present, out, agent)
+		d.announce(present, out)
 	case m.Params.Meta.ProgressToken != nil:
 		d.streaming.ServeHTTP(out, r)
 	default:
@@ -93,14 +82,28 @@ func (d *Door) turnAway(w http.ResponseWriter, r *http.Request, client ot.Client
 	http.Error(w, "too many of your requests are under way", http.StatusTooManyRequests)
 }
 
+// awaitDismissal returns when a stream must end: its client has left, the gateway stops, or a reload has taken its token away.
+func (d *Door) awaitDismissal(present context.Context, agent api.Agent) {
+	for changed := d.catalogue.nextChange(); !agent.Revoked(); {
+		select {
+		case <-changed:
+			changed = d.catalogue.nextChange()
+		case <-present.Done():
+			return
+		case <-d.open.Done():
+			return
+		}
+	}
+}
+
 const listChanged = "event: message\ndata: " + `{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}` + "\n\n"
 
 // announce is the stream on which clients from before subscriptions/listen learn of new tools. The SDK has it only with sessions.
-func (d *Door) announce(ctx context.Context, out impatient, agent api.Agent) {
+func (d *Door) announce(ctx context.Context, out impatient) {
 	out.Header().Set("Content-Type", "text/event-stream")
 	out.Header().Set("Cache-Control", "no-store")
 	changed := d.catalogue.nextChange()
-	for event := ":\n\n"; !agent.Revoked(); {
+	for event := ":\n\n"; ; {
 		if _, err := io.WriteString(out, event); err != nil || out.control.Flush() != nil {
 			return
 		}
@@ -131,45 +134,3 @@ func (w impatient) Write(b []byte) (int, error) {
 }
 
 func (w impatient) Unwrap() http.ResponseWriter { return w.ResponseWriter }
-
-// underWay has the requests that are being served.
-type underWay struct {
-	mu       sync.Mutex
-	requests map[place][]*request
-}
-
-type place struct {
-	client  string
-	listens bool
-}
-
-type request struct {
-	id     string
-	cancel context.CancelFunc
-}
-
-func (u *underWay) add(at place, r *request) bool {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	if n := len(u.requests[at]); n == maxCalls || at.listens && n == maxListeners {
-		return false
-	}
-	u.requests[at] = append(u.requests[at], r)
-	return true
-}
-
-func (u *underWay) remove(at place, r *request) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	u.requests[at] = slices.DeleteFunc(u.requests[at], func(other *request) bool { return other == r })
-}
-
-func (u *underWay) cancel(at place, id string) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	for _, r := range u.requests[at] {
-		if r.id == id {
-			r.cancel()
-		}
-	}
-}

@@ -123,8 +123,11 @@ func (l *lane) listDecisions(_ context.Context, caller ot.Client, q decisionsQue
 
 // check also takes an alias back to the name under which writes are recorded.
 func (q *decisionsQuery) check(cfg *config.Config) error {
-	if q.Device == "" && q.Point == "" {
+	switch {
+	case q.Device == "" && q.Point == "":
 		return nil
+	case q.Device == "":
+		return errors.New("point needs its device")
 	}
 	d, err := deviceNamed(cfg, q.Device)
 	if err != nil || q.Point == "" {

@@ -40,16 +40,22 @@ type lane struct {
 	index index
 }
 
+// The tools whose answers are long however short the call is.
+const (
+	ListPoints    = "list_points"
+	ListDecisions = "list_decisions"
+)
+
 // Tools declares the lane.
 func Tools(g Gate, plant Plant, trail *Trail) []tool.Tool {
 	l := &lane{gate: g, plant: plant, trail: trail}
 	return []tool.Tool{
-		tool.ReadOnly("list_points", "List devices and points", listPointsHelp, l.listPoints),
+		tool.ReadOnly(ListPoints, "List devices and points", listPointsHelp, l.listPoints),
 		tool.ReadOnly("read_points", "Read points", readPointsHelp, l.readPoints),
 		tool.ReadOnly("explain_write", "Try a write without making it", explainWriteHelp, l.explainWrite),
 		tool.ReadOnly("get_budget", "Show your budgets", getBudgetHelp, l.getBudget),
 		tool.ReadOnly("get_hold", "Follow a hold", getHoldHelp, l.getHold),
-		tool.ReadOnly("list_decisions", "List recent decisions", listDecisionsHelp, l.listDecisions),
+		tool.ReadOnly(ListDecisions, "List recent decisions", listDecisionsHelp, l.listDecisions),
 	}
 }
 
