@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"sync/atomic"
 
+	"reeflexd/internal/api"
 	"reeflexd/internal/gate"
 	"reeflexd/internal/view"
 	"reeflexd/ot"
@@ -29,10 +30,11 @@ type Gateway interface {
 type Console struct {
 	gate    *gate.Gate
 	gateway Gateway
-	api     http.Handler
+	acts    http.Handler
 	routes  *http.ServeMux
 
 	sessions  sessions
+	turns     api.Turns
 	history   *history
 	catalogue atomic.Pointer[catalogue]
 	state     shared[state]
@@ -45,14 +47,14 @@ type Console struct {
 
 // Open starts to follow the gate, and mounts the console beside the API. A person's
 // acts are handed on to the API, so that both doors answer and record them alike.
-func Open(g *gate.Gate, journal *store.Store, gateway Gateway, api *http.ServeMux) *Console {
+func Open(g *gate.Gate, journal *store.Store, gateway Gateway, mux *http.ServeMux) *Console {
 	c := &Console{
-		gate: g, gateway: gateway, api: api, history: newHistory(g.Config),
+		gate: g, gateway: gateway, acts: http.StripPrefix("/console/api", mux), history: newHistory(g.Config),
 		feed: g.Subscribe(), quit: make(chan struct{}), done: make(chan struct{}),
 	}
 	c.route()
-	api.Handle(Path, c)
-	api.Handle("GET /{$}", http.RedirectHandler(Path, http.StatusFound))
+	mux.Handle(Path, c)
+	mux.Handle("GET /{$}", http.RedirectHandler(Path, http.StatusFound))
 	go c.follow(journal)
 	return c
 }
@@ -74,12 +76,12 @@ func (c *Console) route() {
 	c.routes.Handle("DELETE /console/api/session", sameOrigin(c.signOut))
 	for pattern, handle := range map[string]func(*visit){
 		"GET /console/api/state":                    c.showState,
-		"GET /console/api/holds/{id}":               c.showCard,
-		"GET /console/api/decisions":                c.listDecisions,
-		"GET /console/api/points":                   c.listPoints,
-		"GET /console/api/budgets":                  c.listBudgets,
+		"GET /console/api/holds/{id}":               c.inTurn(c.showCard),
+		"GET /console/api/decisions":                c.inTurn(c.listDecisions),
+		"GET /console/api/points":                   c.inTurn(c.listPoints),
+		"GET /console/api/budgets":                  c.inTurn(c.listBudgets),
 		"GET /console/api/panels":                   c.listPanels,
-		"GET /console/api/panels/{device}":          onPanel(showPanel),
+		"GET /console/api/panels/{device}":          c.inTurn(onPanel(showPanel)),
 		"GET /console/api/panels/{device}/readings": onPanel(c.showReadings),
 		"POST /console/api/panels/{device}/run":     onPanel(c.run),
 		"POST /console/api/v1/holds/{id}/resolve":   c.act,
@@ -96,8 +98,22 @@ func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c.routes.ServeHTTP(w, r)
 }
 
+// inTurn is for a route whose answer can be large. The state, the readings and a person's acts never wait for those.
+func (c *Console) inTurn(handle func(*visit)) func(*visit) {
+	return func(v *visit) {
+		end := c.turns.Take(v.r.Context(), v.person.Name)
+		if end == nil {
+			v.w.Header().Set("Connection", "close")
+			fail(v.w, http.StatusTooManyRequests, "too_many_requests", "other pages of yours are not reading what they asked for")
+			return
+		}
+		defer end()
+		handle(v)
+	}
+}
+
 func (c *Console) act(v *visit) {
 	r := v.r.Clone(v.r.Context())
 	r.Header.Set("Authorization", "Bearer "+v.token)
-	http.StripPrefix("/console/api", c.api).ServeHTTP(v.w, r)
+	c.acts.ServeHTTP(v.w, r)
 }

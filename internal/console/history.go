@@ -47,7 +47,7 @@ type event struct {
 	id string
 	// words is what a search looks through, in lower case.
 	words string
-	// trails are those that have a sample of this event.
+	// trails are those whose sample of this event waits for its outcome.
 	trails []*trail
 }
 

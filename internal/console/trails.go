@@ -41,7 +41,9 @@ func (h *history) plot(e *event, r *audit.Record) {
 		t.samples = append(t.samples, sample{
 			Time: r.Time, Value: figureOf(w.To, w.ToName, w.Unit), Client: e.Client, Decision: *r.Decision, Observed: r.Observed, event: e.Number,
 		})
-		e.trails = append(e.trails, t)
+		if *r.Decision == decide.Allow || r.Observed {
+			e.trails = append(e.trails, t)
+		}
 	}
 }
 

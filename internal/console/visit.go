@@ -26,8 +26,8 @@ func (v *visit) query(key string) string { return strings.TrimSpace(v.r.URL.Quer
 
 // number is 0 for whatever is no count.
 func (v *visit) number(key string) int {
-	n, _ := strconv.ParseUint(v.query(key), 10, 62)
-	return int(n)
+	n, _ := strconv.Atoi(v.query(key))
+	return max(n, 0)
 }
 
 // A page is a stretch of a list.
