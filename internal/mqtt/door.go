@@ -3,6 +3,7 @@
 //	door.go       stays connected; with the broker down, it does nothing else
 //	session.go    one connection: tells the news, and reads what arrives
 //	news.go       follows the gate's feed
+//	decisions.go  publishes decisions, as fast as the broker takes them
 //	holds.go      publishes requests and results
 //	retained.go   keeps the broker's retained messages what they should be
 //	answers.go    proves who sent an answer or a freeze, and hands it to the gate

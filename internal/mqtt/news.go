@@ -20,24 +20,59 @@ type news struct {
 	incomplete bool
 }
 
-func (n *news) add(r *audit.Record) {
-	switch r.Kind {
-	case audit.Hold, audit.Grant, audit.Freeze, audit.Unfreeze:
-		n.records = append(n.records, r)
+// maxEvents is how many records of holds, grants and freezes can wait. Beyond it, the holds are looked at afresh.
+const maxEvents = 4096
+
+// lanes are the feed, sorted, so that large decisions neither delay a hold nor pile up behind one.
+type lanes struct {
+	decisions backlog
+	events    chan *audit.Record
+	// missed has a value once an event may have been lost.
+	missed chan struct{}
+}
+
+func newLanes() *lanes {
+	return &lanes{
+		decisions: backlog{records: make(chan *audit.Record, maxBacklog)},
+		events:    make(chan *audit.Record, maxEvents), missed: make(chan struct{}, 1),
+	}
+}
+
+// sort never waits for the broker: the feed keeps whatever is not taken from it.
+func (s *session) sort(feed *gate.Subscription, to *lanes) {
+	defer close(to.decisions.records)
+	for r := range feed.Records() {
+		missed := feed.Missed()
+		complete := missed == 0
+		switch r.Kind {
+		case audit.Decision:
+			if !to.decisions.offer(r) {
+				missed++
+			}
+		case audit.Hold, audit.Grant, audit.Freeze, audit.Unfreeze:
+			complete = offer(to.events, r) && complete
+		}
+		if s.missed.Add(missed); !complete {
+			offer(to.missed, struct{}{})
+		}
 	}
 }
 
 // gather hands on results once they are on disk, so that a crash does not take back what operators
 // were told. Requests alone do not wait: one that a crash loses is merely stale.
-func (s *session) gather(feed *gate.Subscription, out chan<- news) {
-	for first := range feed.Records() {
+func (s *session) gather(from *lanes, out chan<- news) {
+	for {
 		var n news
-		n.add(first)
-		for range len(feed.Records()) {
-			n.add(<-feed.Records())
+		select {
+		case first := <-from.events:
+			n.records = append(n.records, first)
+		case <-from.missed:
+			n.incomplete = true
+		case <-s.conn.Done():
+			return
 		}
-		if n.incomplete = feed.Missed() > 0; len(n.records) == 0 && !n.incomplete {
-			continue
+		for range len(from.events) {
+			n.records = append(n.records, <-from.events)
 		}
 		if n.requests = s.requestsOf(n.records); len(n.requests) < len(n.records) {
 			s.awaitDisk()

@@ -9,7 +9,6 @@ import (
 
 	"reeflexd/decide/holds"
 	"reeflexd/internal/audit"
-	"reeflexd/internal/gate"
 	"reeflexd/internal/mqtt/broker"
 	"reeflexd/ot"
 )
@@ -21,8 +20,6 @@ const (
 	echoPatience = 3 * time.Second
 	// farewell is how long a stopping daemon waits for the broker.
 	farewell = time.Second
-	// decisionWindow bounds the decisions that a request can find ahead of it on a slow link.
-	decisionWindow = 64
 )
 
 // A session is one connection.
@@ -35,13 +32,12 @@ type session struct {
 
 func (d *Door) serve(ctx context.Context, conn *broker.Conn) error {
 	s := &session{Door: d, conn: conn, retained: newRetained(conn), began: time.Now()}
-	feed, decisions := d.gate.Subscribe(), d.gate.Subscribe()
+	feed, sorted, told := d.gate.Subscribe(), newLanes(), make(chan news)
 	var relaying sync.WaitGroup
-	relaying.Go(func() { s.relayDecisions(decisions) })
-	told := make(chan news)
-	relaying.Go(func() { s.gather(feed, told) })
+	relaying.Go(func() { s.sort(feed, sorted) })
+	relaying.Go(func() { s.relayDecisions(&sorted.decisions) })
+	relaying.Go(func() { s.gather(sorted, told) })
 	defer relaying.Wait()
-	defer decisions.Close()
 	defer feed.Close()
 	defer conn.Abandon()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(farewell, conn.Abandon) })()
@@ -101,23 +97,6 @@ func (s *session) publishStatus() {
 	coarse := max(bits.Len64(status.Disk.FreeBytes)-7, 0)
 	status.Disk.FreeBytes = status.Disk.FreeBytes >> coarse << coarse
 	s.retained.set(s.gateway.Topic(StatusTopic), audit.Encode(Status{true, status, s.challenge, s.missed.Load()}))
-}
-
-// relayDecisions has a feed of its own, so that holds never wait behind it.
-func (s *session) relayDecisions(feed *gate.Subscription) {
-	var window [decisionWindow]func() bool
-	topic, sent := s.gateway.Topic(DecisionsTopic), 0
-	for record := range feed.Records() {
-		if s.missed.Add(feed.Missed()); record.Kind != audit.Decision {
-			continue
-		}
-		oldest := &window[sent%decisionWindow]
-		if *oldest != nil && !(*oldest)() {
-			return
-		}
-		*oldest = s.conn.Publish(broker.Message{Topic: topic, Payload: audit.Encode(record)})
-		sent++
-	}
 }
 
 func (s *session) receive(m broker.Message) {

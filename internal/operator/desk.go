@@ -74,7 +74,7 @@ func (d *desk) show(r *request, now time.Time) {
 	}
 	d.shown, d.armed, d.armAt, d.prompt = r, false, now.Add(settle), ""
 	fmt.Fprint(d.screen, "\a\r\n")
-	for _, line := range r.lines() {
+	for _, line := range r.lines {
 		d.say("%s", line)
 	}
 }
@@ -93,7 +93,7 @@ func (d *desk) promptNow() string {
 	} else {
 		parts = append(parts, "This request has ended or changed.")
 	}
-	if r.Grant != nil && !r.offerSpent {
+	if r.offersGrant {
 		parts = append(parts, "[g] grant")
 	}
 	next := "[n] next"
@@ -131,17 +131,17 @@ func (d *desk) answer(choice gate.Choice, now time.Time) {
 	switch {
 	case d.publish == nil:
 		d.say("Nothing was sent: the broker is away.")
-	case choice == gate.AcceptOffer && (r.Grant == nil || r.offerSpent):
+	case choice == gate.AcceptOffer && !r.offersGrant:
 		d.say("Nothing was sent: this request offers no grant.")
 	case choice != gate.AcceptOffer && !d.tray.has(r):
 		d.say("Nothing was sent: this request has ended or changed.")
 	default:
 		answer := mqtt.Answer{Decision: choice, Signed: mqtt.Signed{Operator: d.Name}}
-		answer.Sign(d.Key, r.ID, r.bytes)
+		answer.Sign(d.Key, r.id, r.bytes)
 		r.answered, d.shown, d.armed = true, nil, false
-		d.say("Sent: %s hold %s.", choice, audit.ShortID(r.ID))
-		d.send(r.HoldTopic(mqtt.ResultTopic, r.ID), &letter{
-			Message: broker.Message{Topic: r.HoldTopic(mqtt.ResolveTopic, r.ID), Payload: audit.Encode(&answer)}, about: r,
+		d.say("Sent: %s hold %s.", choice, audit.ShortID(r.id))
+		d.send(r.HoldTopic(mqtt.ResultTopic, r.id), &letter{
+			Message: broker.Message{Topic: r.HoldTopic(mqtt.ResolveTopic, r.id), Payload: audit.Encode(&answer)}, about: r,
 		}, now)
 	}
 }

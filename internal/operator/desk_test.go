@@ -3,6 +3,7 @@ package operator
 import (
 	"crypto/ed25519"
 	"errors"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -142,4 +143,34 @@ func TestTextFromTheBrokerStaysTextAndAMisplacedRequestIsNotShown(t *testing.T) 
 	if text := s.screen.String(); strings.ContainsAny(text, "\x1b\u009b\u202e") || strings.Contains(text, "misplaced") || !strings.Contains(text, `\x1b[2J\r`) {
 		t.Fatalf("the screen has %q", text)
 	}
+}
+
+func TestTheTrayRefusesARequestBeyondItsBoundsUntilOneLeaves(t *testing.T) {
+	for size, room := range map[int]int{1: maxWaiting, maxRequest: maxWaitingBytes / maxRequest} {
+		var waiting tray
+		payload := make([]byte, size)
+		put := func(i int) error { return waiting.put(&request{topic: strconv.Itoa(i), bytes: payload}) }
+		for i := range room {
+			if err := put(i); err != nil {
+				t.Fatal(err)
+			}
+		}
+		full := put(room)
+		if waiting.remove("0"); full == nil || put(room) != nil {
+			t.Errorf("the tray does not have room for exactly %d requests of %d bytes", room, size)
+		}
+	}
+}
+
+func FuzzWhateverIsShownOfARequestIsPrintable(f *testing.F) {
+	f.Add(requestFor("1", "a\x1b[2J"))
+	f.Add([]byte(`{"site":"north","gateway":"edge-1","id":"` + idOf("1") + `","summary":"s","writes":[{"to":[1,[null,"\n"]]}],"grant":{"seconds":1e300}}`))
+	f.Fuzz(func(t *testing.T, payload []byte) {
+		s := newShift(t)
+		s.hear(mqtt.RequestTopic, "1", payload)
+		s.wait(time.Second)
+		if text := strings.NewReplacer("\r\n", "", "\a", "").Replace(s.screen.String()); audit.Printable(text) != text {
+			t.Errorf("the screen has %q", text)
+		}
+	})
 }

@@ -15,9 +15,7 @@ import (
 )
 
 const (
-	// maxRequest is the most bytes in a request that can be shown.
-	maxRequest = 8 << 20
-	tick       = 50 * time.Millisecond
+	tick = 50 * time.Millisecond
 	// interrupt is Ctrl-C, which a raw terminal passes on as a key.
 	interrupt = "\x03"
 )

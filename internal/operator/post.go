@@ -118,7 +118,7 @@ func (d *desk) known(r *request) *request {
 	if d.shown != nil && d.shown.digest == r.digest {
 		return d.shown
 	}
-	if l := d.sent[r.HoldTopic(mqtt.ResultTopic, r.ID)]; l != nil && l.about.digest == r.digest {
+	if l := d.sent[r.HoldTopic(mqtt.ResultTopic, r.id)]; l != nil && l.about.digest == r.digest {
 		return l.about
 	}
 	return r
@@ -145,11 +145,11 @@ func (d *desk) receiveResult(topic string, result *mqtt.Result, now time.Time) {
 			result.Message += "; press f again"
 		}
 		d.retire(topic, now)
-	case r == nil || refused || topic != r.HoldTopic(mqtt.ResultTopic, r.ID):
+	case r == nil || refused || topic != r.HoldTopic(mqtt.ResultTopic, r.id):
 		return
 	}
 	d.say("Result: %.300s", result.Message)
 	if r != nil && !refused && result.Ending != holds.Superseded {
-		r.offerSpent = true
+		r.offersGrant = false
 	}
 }

@@ -16,8 +16,9 @@ const (
 	patience  = 10 * time.Second
 	keepAlive = 15 * time.Second
 	// goodbye is how long Close waits for a broker that may be gone.
-	goodbye    = 250 * time.Millisecond
-	inboxDepth = 16
+	goodbye = 250 * time.Millisecond
+	// inboxDepth is small, since a message for the operator's terminal can have megabytes.
+	inboxDepth = 2
 	// refusedCode in a SUBACK is no error to paho.
 	refusedCode = 0x80
 )
