@@ -204,3 +204,19 @@ func TestTheProblemsOfAllFilesComeTogetherInOrder(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAFaultyPointIsNotBlamedOnTheRecipeThatWritesIt(t *testing.T) {
+	const text = header + `[points.sp]
+holding = 1
+type = "int16"
+verb = "set"
+range = [0, "9"]
+[recipes.go]
+description = "Sets it"
+card = { points = ["sp"], verbs = ["set"] }
+params = [{ name = "n", type = "integer", range = [0, 9] }]
+steps = [{ write = "sp", param = "n" }]`
+	if _, err := loadText(text); len(problemsOf(err)) != 1 {
+		t.Error(err)
+	}
+}

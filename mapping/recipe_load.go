@@ -64,7 +64,7 @@ func (l *loader) readRecipe(name string, t tomlfile.Table) *Recipe {
 		waiting += r.Steps[len(r.Steps)-1].Timeout
 	}
 	switch {
-	case l.report.Len() > before:
+	case l.report.Len() > before, slices.ContainsFunc(r.Steps, func(s Step) bool { return s.Point == "" }): // reported with its point
 		return r
 	case !slices.ContainsFunc(r.Steps, func(s Step) bool { return !s.Waits() }):
 		t.Get("steps").Problemf(hint, "writes nothing")

@@ -166,7 +166,8 @@ func (m *model) takeMethod(n *node, name string) error {
 		return errors.New("it is a method of no object")
 	}
 	action := draft.Action{Name: name, Description: n.description, Address: ot.Address{Area: ot.Method, Name: n.parent, Member: n.id}}
-	for _, arg := range n.args {
+	// Objects may share a method, whose arguments only the first of its nodes has.
+	for _, arg := range m.byID[n.id].args {
 		p := draft.Point{Name: arg.name}
 		if err := m.shape(arg, &p); err != nil {
 			return fmt.Errorf("argument %s: %w", quoted(arg.name), err)

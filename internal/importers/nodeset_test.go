@@ -40,6 +40,21 @@ func TestANodeSetGivesTypesUnitsAndRangesByNamespaceURI(t *testing.T) {
 	contains(t, importText(t, ovenNodeSet, Options{Types: map[string]string{"number": "float32"}}).text, "i=10\"\ntype = \"float32\"")
 }
 
+func TestAMethodThatObjectsShareHasItsArgumentsUnderEach(t *testing.T) {
+	second := `<UAMethod NodeId="ns=2;s=Purge" BrowseName="2:Purge" ParentNodeId="ns=2;s=Dryer"/></UANodeSet>`
+	got := importText(t, strings.Replace(ovenNodeSet, "</UANodeSet>", second, 1), Options{})
+	if strings.Count(got.text, `{ name = "seconds", type = "uint32" }`) != 2 {
+		t.Error(got.text)
+	}
+}
+
+func TestTheFieldsOfAStructureAreNotListedAsItsValues(t *testing.T) {
+	structure := strings.NewReplacer(">i=29<", ">i=22<", ` Value="0"`, "", ` Value="2"`, "", `DataType="ns=1;i=7"`, `DataType="ns=1;i=7" AccessLevel="3"`)
+	if got := importText(t, structure.Replace(ovenNodeSet), Options{}); !strings.Contains(got.text, `"structure"`) || strings.Contains(got.text, "Bake") {
+		t.Error(got.text)
+	}
+}
+
 func TestAModelOfTypesAloneIsDraftedAsATemplate(t *testing.T) {
 	got := importText(t, typesOnly, Options{})
 	got.hasPoints("OvenType_Level: node nsu=urn:a%3Bb;i=2 float64")
