@@ -12,7 +12,7 @@ import (
 // everyField has packs that between them set every field that a pack can have.
 var everyField = []map[string]string{{
 	"docs/a.md": "text",
-	mainFile: header + `
+	MainFile: header + `
 [points]
 sf = { input = 0, type = "int16" }
 level = { input = 1, type = "int16" }
@@ -50,7 +50,7 @@ state = { sp = 1 }
 unreadable = "level"
 writes = { sp = 2 }
 expect = "deny"
-`}, {mainFile: `format = 1
+`}, {MainFile: `format = 1
 pack = "line"
 version = "1"
 panel = { html = "pack.toml", points = ["zones"] }

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -13,9 +14,10 @@ import (
 )
 
 const (
-	mainFile = "pack.toml"
-	// signaturesFolder is outside the digest, which its files sign.
-	signaturesFolder = "signatures"
+	// MainFile has the header, and makes a folder a pack.
+	MainFile = "pack.toml"
+	// SignaturesFolder is outside the digest, which its files sign.
+	SignaturesFolder = "signatures"
 
 	maxEntries  = 1000
 	maxPackSize = 64 << 20
@@ -41,12 +43,12 @@ func (f file) declares() bool {
 
 // read takes each file once, so that what is hashed is what is parsed. pack.toml comes first.
 func (f folder) read(report *tomlfile.Report) []file {
-	main, err := tomlfile.Read(f.fsys, mainFile)
+	main, err := tomlfile.Read(f.fsys, MainFile)
 	if err != nil {
-		report.Filef(f.show(mainFile), "a pack is a folder with a pack.toml; check the path and its permissions", "cannot be read: %v", err)
+		report.Filef(f.show(MainFile), "a pack is a folder with a pack.toml; check the path and its permissions", "cannot be read: %v", err)
 		return nil
 	}
-	files, size := []file{{mainFile, main}}, len(main)
+	files, size := []file{{MainFile, main}}, len(main)
 	for _, name := range f.list(report) {
 		data, err := tomlfile.Read(f.fsys, name)
 		if err != nil {
@@ -73,18 +75,30 @@ func (f folder) list(report *tomlfile.Report) (names []string) {
 		case entries > maxEntries+1:
 			report.Filef(f.shown, "give the pack a folder of its own", "the pack has more than %d files and folders", maxEntries)
 			return fs.SkipAll
-		case entry.IsDir() && (name == signaturesFolder || entry.Name() == ".git"):
+		case entry.IsDir() && (name == SignaturesFolder || entry.Name() == ".git"):
 			return fs.SkipDir
 		case entry.Type()&fs.ModeSymlink != 0:
 			report.Filef(f.show(name), "copy the file into the pack", "is a symbolic link, so it could change outside the pack")
 		case strings.ContainsFunc(name, unicode.IsControl):
 			report.Filef(f.show(name), "rename it", "has a control character in its name")
-		case !entry.IsDir() && name != mainFile && entry.Name() != ".git":
+		case !entry.IsDir() && name != MainFile && entry.Name() != ".git":
 			names = append(names, name)
 		}
 		return nil
 	})
 	return names
+}
+
+// Files yields the name and bytes of each file that the digest covers, as they
+// were hashed and parsed, whatever has become of the folder since.
+func (p *Pack) Files() iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		for _, f := range p.files {
+			if !yield(f.name, f.data) {
+				return
+			}
+		}
+	}
 }
 
 // docs returns the pages that explain a pack, by their paths.

@@ -11,20 +11,20 @@ import (
 )
 
 func TestTheDigestCoversEveryFileButSignaturesAndGit(t *testing.T) {
-	files := map[string]string{mainFile: header, "docs/a.md": "one\ntwo\n", "docs/a.png": "\x89PNG\r\n"}
+	files := map[string]string{MainFile: header, "docs/a.md": "one\ntwo\n", "docs/a.png": "\x89PNG\r\n"}
 	want := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%x  docs/a.md\n%x  docs/a.png\n%x  pack.toml\n",
 		sha256.Sum256([]byte("one\ntwo\n")), sha256.Sum256([]byte("\x89PNG\r\n")), sha256.Sum256([]byte(header)))))
 	for _, c := range []struct {
 		name, text string
 		same       bool
 	}{
-		{mainFile, header, true},
-		{mainFile, "\uFEFF" + strings.ReplaceAll(header, "\n", "\r\n"), true},
+		{MainFile, header, true},
+		{MainFile, "\uFEFF" + strings.ReplaceAll(header, "\n", "\r\n"), true},
 		{"docs/a.md", "\uFEFFone\r\ntwo\r\n", true},
 		{"signatures/a.toml", "x", true},
 		{".git/HEAD", "x", true},
 		{".git", "gitdir: elsewhere", true},
-		{mainFile, header + "# a comment", false},
+		{MainFile, header + "# a comment", false},
 		{"docs/a.md", "one\n", false},
 		{"docs/a.png", "\x89PNG\n", false},
 		{"docs/signatures/a", "", false},
@@ -44,7 +44,7 @@ func TestTheDigestCoversEveryFileButSignaturesAndGit(t *testing.T) {
 
 func TestFilesBesidePackTomlAddPointsThatNameEachOther(t *testing.T) {
 	pack, err := loadFiles(map[string]string{
-		mainFile: header + "[points.a]\ncoil = 1\nsame_as = 'b'", "MORE.TOML": "[points.b]\ncoil = 2\nverb = 'mode'",
+		MainFile: header + "[points.a]\ncoil = 1\nsame_as = 'b'", "MORE.TOML": "[points.b]\ncoil = 2\nverb = 'mode'",
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -62,8 +62,8 @@ func TestAFolderThatIsNoProperPackIsRefused(t *testing.T) {
 		return os.Truncate(path, size)
 	}
 	for want, spoil := range map[string]func(dir string) error{
-		"pack.toml: cannot be read": func(dir string) error { return os.Remove(filepath.Join(dir, mainFile)) },
-		"link: is a symbolic link":  func(dir string) error { return os.Symlink(mainFile, filepath.Join(dir, "link")) },
+		"pack.toml: cannot be read": func(dir string) error { return os.Remove(filepath.Join(dir, MainFile)) },
+		"link: is a symbolic link":  func(dir string) error { return os.Symlink(MainFile, filepath.Join(dir, "link")) },
 		"control character":         func(dir string) error { return sparse(filepath.Join(dir, "a\nb"), 0) },
 		"larger than 32 MiB":        func(dir string) error { return sparse(filepath.Join(dir, "big"), 1<<30) },
 		"more than 1000 files": func(dir string) (err error) {
@@ -74,7 +74,7 @@ func TestAFolderThatIsNoProperPackIsRefused(t *testing.T) {
 		},
 	} {
 		dir := t.TempDir()
-		if err := os.WriteFile(filepath.Join(dir, mainFile), []byte(header), 0o600); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, MainFile), []byte(header), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		if err := spoil(dir); err != nil {

@@ -29,7 +29,7 @@ func loadFiles(files map[string]string) (*Pack, error) {
 	return LoadFS(fsys, "test")
 }
 
-func loadText(text string) (*Pack, error) { return loadFiles(map[string]string{mainFile: text}) }
+func loadText(text string) (*Pack, error) { return loadFiles(map[string]string{MainFile: text}) }
 
 func packOf(t failer, body string) *Pack {
 	t.Helper()

@@ -191,7 +191,7 @@ func TestEachMistakeInAPackIsOneProblem(t *testing.T) {
 
 func TestTheProblemsOfAllFilesComeTogetherInOrder(t *testing.T) {
 	_, err := loadFiles(map[string]string{
-		mainFile:    header + "[points.a]\ncoil = 0\nverb = 'mode'\ncurrent_from = 'nothing'\n[points.b]\nholding = 1\ntype = 'word'",
+		MainFile:    header + "[points.a]\ncoil = 0\nverb = 'mode'\ncurrent_from = 'nothing'\n[points.b]\nholding = 1\ntype = 'word'",
 		"more.toml": "version = '2'\n[points.a]\ncoil = 5\n[points.c]\ncoil = 0",
 	})
 	var got []string

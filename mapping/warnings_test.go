@@ -11,7 +11,7 @@ import (
 func checkText(t *testing.T, body string) ([]Warning, error) {
 	t.Helper()
 	dir := t.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, mainFile), []byte(header+body), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, MainFile), []byte(header+body), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	_, warnings, err := Check(dir)

@@ -3,9 +3,7 @@ package config
 import (
 	"crypto/sha256"
 	"maps"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -48,7 +46,7 @@ func (l *loader) noteSettings(table tomlfile.Table, live bool) {
 func (l *loader) hashFile(field tomlfile.Field) (hash [sha256.Size]byte) {
 	name, _ := field.Text()
 	name = l.locate(name)
-	if data, err := tomlfile.Read(os.DirFS(filepath.Dir(name)), filepath.Base(name)); err == nil {
+	if data, err := tomlfile.ReadFile(name); err == nil {
 		hash = sha256.Sum256(data)
 	}
 	return hash

@@ -2,8 +2,11 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"net/netip"
+	"slices"
 	"time"
 
 	"reeflexd/budgets"
@@ -48,6 +51,11 @@ type Config struct {
 	byKey        map[string]*Person
 	// holders has the clients by the fingerprints of their certificates.
 	holders map[string]*Client
+}
+
+// SortedDevices returns the devices in the order of their names.
+func (c *Config) SortedDevices() []*Device {
+	return slices.SortedFunc(maps.Values(c.Devices), func(a, b *Device) int { return cmp.Compare(a.Name, b.Name) })
 }
 
 // PersonByUID returns the person whose unix_user has a uid, or nil.

@@ -43,6 +43,16 @@ func (s PointSet) Has(device string, parameter *mapping.Parameter) bool {
 	return s.whole[device] || s.points[devicePoint{device, parameter}]
 }
 
+// Names reports whether the list names anything on a device.
+func (s PointSet) Names(device string) bool {
+	for point := range s.points {
+		if point.device == device {
+			return true
+		}
+	}
+	return s.whole[device]
+}
+
 // Role is what a person may do.
 type Role string
 

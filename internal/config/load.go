@@ -2,7 +2,6 @@ package config
 
 import (
 	"bytes"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -106,7 +105,7 @@ func newLoader(path string) (l *loader, err error) {
 
 func open(path string) (l *loader, data []byte, err error) {
 	if l, err = newLoader(path); err == nil {
-		data, err = tomlfile.Read(os.DirFS(filepath.Dir(l.Path)), filepath.Base(l.Path))
+		data, err = tomlfile.ReadFile(l.Path)
 	}
 	if err != nil {
 		l.report.Filef(path, "name the configuration with --config FILE, and check its permissions", "cannot be read: %v", err)
@@ -118,9 +117,7 @@ func (l *loader) readRoot(root tomlfile.Table) {
 	if len(root.Fields()) == 0 {
 		l.report.Filef(root.File(), "check that it was saved or copied whole", "the configuration is empty")
 	}
-	l.Site = or(defaultName)(root.Get("site").Name())
-	l.Gateway = or(defaultName)(root.Get("gateway").Name())
-	l.StateDir, _ = l.folder(root.Get("state_dir"), DefaultStateDir)
+	l.readGatewayKeys(root)
 	l.readPackKeys(root)
 	keys := []string{"site", "gateway", "state_dir", "packs_dir", "required_reviews"}
 	for _, section := range sections {
@@ -131,6 +128,12 @@ func (l *loader) readRoot(root tomlfile.Table) {
 	root.Allow(keys...)
 	l.checkReviews()
 	l.listRecipes()
+}
+
+func (l *loader) readGatewayKeys(root tomlfile.Table) {
+	l.Site = or(defaultName)(root.Get("site").Name())
+	l.Gateway = or(defaultName)(root.Get("gateway").Name())
+	l.StateDir, _ = l.folder(root.Get("state_dir"), DefaultStateDir)
 }
 
 func (l *loader) readPackKeys(root tomlfile.Table) {
@@ -149,23 +152,6 @@ func or[T any](otherwise T) func(T, bool) T {
 		}
 		return otherwise
 	}
-}
-
-// folder reads a path, which starts at the configuration's folder if it is relative.
-func (l *loader) folder(field tomlfile.Field, otherwise string) (string, bool) {
-	path, ok := field.Text()
-	switch {
-	case !field.Present():
-		path = otherwise
-	case !ok:
-		return "", false
-	case path == "" || path[0] == '~':
-		field.Problemf("write a full path, or one that starts at this file's folder; ~ is not expanded", "%q is not a path", path)
-		return "", false
-	case !l.checkCredential(field, path):
-		return "", false
-	}
-	return l.locate(path), true
 }
 
 func (l *loader) readHolds(t tomlfile.Table) {

@@ -36,8 +36,7 @@ func LoadLone(path, name string) (*Lone, error) {
 	if !whole {
 		return nil, l.report.Err()
 	}
-	l.Site, l.Gateway = or(defaultName)(root.Get("site").Name()), or(defaultName)(root.Get("gateway").Name())
-	l.StateDir, _ = l.folder(root.Get("state_dir"), DefaultStateDir)
+	l.readGatewayKeys(root)
 	l.PacksDir, _ = l.folder(root.Get("packs_dir"), defaultPacksDir)
 	budgets, _ := root.Get("budgets").Table()
 	l.readBudgets(budgets)

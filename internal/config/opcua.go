@@ -1,7 +1,6 @@
 package config
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -89,20 +88,6 @@ func readSecurities(field tomlfile.Field) (set Security) {
 		set |= way
 	}
 	return set
-}
-
-// readFile reads the file that a field names.
-func (l *loader) readFile(field tomlfile.Field) ([]byte, bool) {
-	path, ok := l.folder(field, "")
-	if !ok || !field.Present() {
-		return nil, false
-	}
-	l.Files[field.Path()] = path
-	content, err := tomlfile.Read(os.DirFS(filepath.Dir(path)), filepath.Base(path))
-	if err != nil {
-		field.Problemf("check the path, and that the daemon's user may read the file", "%s cannot be read: %v", path, err)
-	}
-	return content, err == nil
 }
 
 func (l *loader) readPassword(field tomlfile.Field) string {

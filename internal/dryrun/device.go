@@ -3,7 +3,6 @@ package dryrun
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"reeflexd/mapping"
 	"reeflexd/ot"
@@ -12,22 +11,13 @@ import (
 // A device is what a pack describes: it takes every write, and shows a value at each address of its parameter.
 type device struct {
 	pack *mapping.Pack
-	// addresses has each parameter's point and aliases.
-	addresses map[*mapping.Parameter][]*mapping.Point
 	// cells that are absent hold zero.
 	cells      map[ot.Address]ot.Value
 	unreadable map[ot.Address]bool
 }
 
 func newDevice(pack *mapping.Pack) *device {
-	d := &device{
-		pack: pack, addresses: map[*mapping.Parameter][]*mapping.Point{},
-		cells: map[ot.Address]ot.Value{}, unreadable: map[ot.Address]bool{},
-	}
-	for _, point := range pack.Points {
-		d.addresses[point.Parameter] = append(d.addresses[point.Parameter], point)
-	}
-	return d
+	return &device{pack: pack, cells: map[ot.Address]ot.Value{}, unreadable: map[ot.Address]bool{}}
 }
 
 func (d *device) reset() {
@@ -88,9 +78,9 @@ func (d *device) encode(point *mapping.Point, value ot.Value) ([]ot.Write, error
 
 // mirror shows a point's value at its other addresses, and where the value in force is read.
 func (d *device) mirror(point *mapping.Point) {
-	others := d.addresses[point.Parameter]
+	others := d.pack.PointsOf(point.Parameter)
 	if point.CurrentFrom != nil {
-		others = slices.Concat(others, d.addresses[point.CurrentFrom.Parameter])
+		others = append(others, d.pack.PointsOf(point.CurrentFrom.Parameter)...)
 	}
 	if len(others) == 1 {
 		return

@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"reeflexd/internal/config"
@@ -89,7 +87,7 @@ func read(path string) []*x509.Certificate {
 	if path == "" {
 		return nil
 	}
-	content, _ := tomlfile.Read(os.DirFS(filepath.Dir(path)), filepath.Base(path))
+	content, _ := tomlfile.ReadFile(path)
 	certificates, _ := x509.ParseCertificates(ot.CertificatesIn(content))
 	return certificates
 }

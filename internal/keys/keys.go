@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"reeflexd/internal/tomlfile"
 )
@@ -38,7 +37,7 @@ func Generate(path string) (ed25519.PrivateKey, error) {
 
 // Load reads a private key.
 func Load(path string) (key ed25519.PrivateKey, err error) {
-	data, err := tomlfile.Read(os.DirFS(filepath.Dir(path)), filepath.Base(path))
+	data, err := tomlfile.ReadFile(path)
 	if err == nil {
 		key, err = parsePrivate(data)
 	}

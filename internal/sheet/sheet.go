@@ -122,11 +122,8 @@ func Of(pack *mapping.Pack, warnings []mapping.Warning) *Sheet {
 }
 
 func (s *Sheet) addPoints(pack *mapping.Pack) {
-	aliases, carried := map[*mapping.Parameter][]Address{}, map[*mapping.Parameter]bool{}
+	carried := map[*mapping.Parameter]bool{}
 	for _, p := range pack.Points {
-		if p.Primary != p {
-			aliases[p.Parameter] = append(aliases[p.Parameter], Address{p.Name, p.Place, p.Layout()})
-		}
 		for _, parameter := range p.Carries {
 			carried[parameter] = true
 		}
@@ -136,8 +133,12 @@ func (s *Sheet) addPoints(pack *mapping.Pack) {
 		if p.Primary != p {
 			continue
 		}
+		var aliases []Address
+		for _, alias := range pack.PointsOf(p.Parameter)[1:] {
+			aliases = append(aliases, Address{alias.Name, alias.Place, alias.Layout()})
+		}
 		t := treatmentOf(p)
-		e := Entry{Address{p.Name, p.Place, p.Layout()}, aliases[p.Parameter], p.Description, p.Unit, p.Access(), p.Rules(), treatments[t].verdict}
+		e := Entry{Address{p.Name, p.Place, p.Layout()}, aliases, p.Description, p.Unit, p.Access(), p.Rules(), treatments[t].verdict}
 		if len(p.Safe) > 0 && t != free {
 			e.Verdict += "; a safe value always passes"
 		}

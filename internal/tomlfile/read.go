@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"unicode/utf8"
 )
 
@@ -37,6 +39,11 @@ func Read(fsys fs.FS, name string) ([]byte, error) {
 		return nil, errTooLarge
 	}
 	return normal(data.Bytes()), nil
+}
+
+// ReadFile is Read for a path of this machine.
+func ReadFile(path string) ([]byte, error) {
+	return Read(os.DirFS(filepath.Dir(path)), filepath.Base(path))
 }
 
 var errTooLarge = fmt.Errorf("it is larger than %d MiB", MaxSize>>20)

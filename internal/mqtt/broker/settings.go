@@ -10,8 +10,6 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -158,7 +156,7 @@ func (s *Settings) identify(config *tls.Config) error {
 }
 
 func read(key, path string) ([]byte, error) {
-	data, err := tomlfile.Read(os.DirFS(filepath.Dir(path)), filepath.Base(path))
+	data, err := tomlfile.ReadFile(path)
 	if err != nil {
 		return nil, &SettingError{key, fmt.Sprintf("%s cannot be read: %v", path, err), "check the path, and who may read the file"}
 	}

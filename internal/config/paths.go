@@ -47,3 +47,34 @@ func (l *loader) checkCredential(field tomlfile.Field, path string) bool {
 	}
 	return err == nil
 }
+
+// folder reads a path, which starts at the configuration's folder if it is relative.
+func (l *loader) folder(field tomlfile.Field, otherwise string) (string, bool) {
+	path, ok := field.Text()
+	switch {
+	case !field.Present():
+		path = otherwise
+	case !ok:
+		return "", false
+	case path == "" || path[0] == '~':
+		field.Problemf("write a full path, or one that starts at this file's folder; ~ is not expanded", "%q is not a path", path)
+		return "", false
+	case !l.checkCredential(field, path):
+		return "", false
+	}
+	return l.locate(path), true
+}
+
+// readFile reads the file that a field names.
+func (l *loader) readFile(field tomlfile.Field) ([]byte, bool) {
+	path, ok := l.folder(field, "")
+	if !ok || !field.Present() {
+		return nil, false
+	}
+	l.Files[field.Path()] = path
+	content, err := tomlfile.ReadFile(path)
+	if err != nil {
+		field.Problemf("check the path, and that the daemon's user may read the file", "%s cannot be read: %v", path, err)
+	}
+	return content, err == nil
+}
