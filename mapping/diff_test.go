@@ -78,3 +78,13 @@ func TestAFirstPackIsLooserThanNoneAndNoneIsTighter(t *testing.T) {
 		t.Errorf("got %v", Diff(pack, &Pack{}).Changes)
 	}
 }
+
+func TestAnActuateThatBecomesReadOnlyIsLooserIfOnlyItsAliasLiesBesideAWritablePoint(t *testing.T) {
+	const points = `[points]
+sp = { holding = 0, type = 'int16', verb = 'set', range = [0, 8] }
+second = { holding = 1, type = 'int16', same_as = 'dose' }
+dose = { holding = 9, type = 'int16'`
+	if d := Diff(packOf(t, points+", verb = 'actuate' }"), packOf(t, points+" }")); !d.Looser {
+		t.Errorf("a block of sp and second was held and now passes, and the diff says %v", d.Changes)
+	}
+}

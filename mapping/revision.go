@@ -91,7 +91,7 @@ func (r *revision) lockedEffect() Effect {
 	was := r.was
 	counted := was.Wears() || was.Verb == decide.Mode && len(was.Interlocks) > 0 || was.CurrentFrom != nil
 	switch {
-	case counted && r.new.mayBeNeighbour(r.is):
+	case counted && slices.ContainsFunc(r.new.PointsOf(r.is.Parameter), r.new.mayBeNeighbour):
 		return unclear("a request that covers it, and leaves it as it is, no longer counts as writing it")
 	case was.free():
 		return tighter.because("its safe values will be denied")
