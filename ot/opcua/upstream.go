@@ -71,11 +71,16 @@ func (u *upstream) receiveOne() error {
 		return err
 	case m.Aborted != nil:
 		u.deliver(m.RequestID, nil, m.Aborted)
-		return nil
 	case m.Head != nil:
 		u.deliver(m.RequestID, nil, errNoRoom)
-		return nil
+	default:
+		return u.respond(m)
 	}
+	return nil
+}
+
+// respond fails if the response is malformed, or says that the session is gone.
+func (u *upstream) respond(m channel.Message) error {
 	p, err := wire.ParseResponse(m.Body)
 	if err != nil {
 		return err
