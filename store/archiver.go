@@ -46,11 +46,16 @@ func (s *Store) reached(b Boundary) error {
 
 // archiveOne archives the oldest records that are in no archive, if there are enough.
 func (s *Store) archiveOne(size uint64) (done bool, err error) {
-	// Between commits, since bbolt shows a checkpoint to readers before it is synced.
-	s.writing.Lock()
 	at, h, err := s.ends()
-	s.writing.Unlock()
 	if err != nil || h.bytes-at.ArchivedBytes < size {
+		return false, err
+	}
+	// Readers see records that a power cut could still take back, so the head is that of a checkpoint.
+	err = s.reshelve(func(w *writer, _ *shelf) error {
+		h = w.head
+		return nil
+	})
+	if err != nil {
 		return false, err
 	}
 	pace := pacer{hurry: h.bytes-at.ArchivedBytes > 2*size}
@@ -168,7 +173,7 @@ func (s *Store) trimOnce() (done bool, err error) {
 		return false, err
 	}
 	// It adds no record, so commits to the log go on beside it.
-	if err := update(s.db, onShelf((*writer).trim)); err != nil {
+	if err := s.transact(onShelf((*writer).trim)); err != nil {
 		return false, err
 	}
 	return true, s.reached(Trimmed)

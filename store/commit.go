@@ -36,13 +36,13 @@ func (s *Store) commit(b *batch) (landed bool, err error) {
 // The log stays full until one succeeds: a lap may overwrite the last only once bbolt has that on disk.
 func (s *Store) checkpoint(d delta, change func(*writer) error) (landed bool, err error) {
 	t := s.tail.Load()
-	next, err := s.log.prepare(t.mark)
-	if err != nil {
-		return false, err
-	}
+	var next mark
 	var after head
-	err = update(s.db, func(w *writer) error {
-		err := errors.Join(w.apply(t.plus(d)), w.set(w.meta, metaBucket, markKey, next.appendTo(nil)))
+	err = s.transact(func(w *writer) (err error) {
+		if next, err = s.log.prepare(t.mark); err != nil {
+			return err
+		}
+		err = errors.Join(w.apply(t.plus(d)), w.set(w.meta, metaBucket, markKey, next.appendTo(nil)))
 		if err == nil && change != nil {
 			err = change(w)
 		}
@@ -51,7 +51,7 @@ func (s *Store) checkpoint(d delta, change func(*writer) error) (landed bool, er
 	})
 	if err == nil {
 		s.log.beginLap()
-	} else if !s.hasMark(next) {
+	} else if next.lap <= t.lap || !s.hasMark(next) {
 		return false, err
 	}
 	s.tail.Store(&tail{mark: next})
@@ -90,7 +90,7 @@ func (s *Store) retireLog() error {
 	if t.mark == (mark{}) {
 		return nil
 	}
-	return update(s.db, func(w *writer) error {
+	return s.transact(func(w *writer) error {
 		return errors.Join(w.apply(t.delta), w.set(w.meta, metaBucket, markKey, nil))
 	})
 }

@@ -5,11 +5,33 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 
 	bolt "go.etcd.io/bbolt"
 )
+
+// Inspect returns the state with which Open would start, or why it would not. It changes nothing.
+func Inspect(dir string) (State, error) {
+	path := filepath.Join(dir, FileName)
+	archived, err := lastArchived(dir)
+	if err != nil {
+		return State{}, err
+	}
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		if logged, _ := readLog(dir); archived > 0 || len(logged.records) > 0 {
+			return State{}, damaged(path, fmt.Errorf("it is missing, although %s or %s has records of it", ArchiveFolder, LogName))
+		}
+		return State{}, fmt.Errorf("the store %s %w", path, ErrUnmade)
+	}
+	state, err := inspect(path, archived)
+	if err == nil && state.isBackup() {
+		err = fmt.Errorf("the store %s %w", path, ErrBackup)
+	}
+	return state, err
+}
 
 // inspect reads a store's state without changing the file. It checks all that
 // the gate relies on, in a time that does not grow with the audit.

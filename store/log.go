@@ -132,19 +132,26 @@ func sealFrame(frame []byte, m mark, at int) []byte {
 	return append(frame, make([]byte, wholeBlocks(len(frame))-len(frame))...)
 }
 
-// frameAt returns the frame that starts at some place of a whole log, if an intact one does.
-func frameAt(log []byte, at int) (m mark, body []byte, ok bool) {
+// frameAt returns the frame that starts at some place of a whole log. Of one that is not intact, it may still have the mark.
+func frameAt(log []byte, at int) (m mark, body []byte, intact bool) {
 	frame := log[at:]
 	block, length := binary.BigEndian.Uint32(frame[4+markSize:]), binary.BigEndian.Uint32(frame[4+markSize+4:])
-	if block != uint32(at/blockSize) || length > uint32(len(frame)-frameHeader) {
+	if block != uint32(at/blockSize) {
+		return m, nil, false
+	}
+	if m = decodeMark(frame[4:][:markSize]); length > uint32(len(frame)-frameHeader) {
 		return m, nil, false
 	}
 	frame = frame[:frameHeader+length]
-	return decodeMark(frame[4:][:markSize]), frame[frameHeader:], crc32.Checksum(frame[4:], castagnoli) == binary.BigEndian.Uint32(frame)
+	return m, frame[frameHeader:], crc32.Checksum(frame[4:], castagnoli) == binary.BigEndian.Uint32(frame)
 }
 
-// errLog is any damage to the log. It leaves bbolt's part of the store as it was.
-var errLog = errors.New("its log " + LogName)
+var (
+	// errLog is any damage to the log. It leaves bbolt's part of the store as it was.
+	errLog        = errors.New("its log " + LogName)
+	errForeignLog = fmt.Errorf("%w is that of another store, or of another run", errLog)
+	errNewerLog   = fmt.Errorf("%w is newer, so it is an old copy", errLog)
+)
 
 // readLog returns the newest lap of the log in a folder. Of a damaged one it returns what is intact.
 func readLog(dir string) (tail, error) {
@@ -165,44 +172,53 @@ func decodeLog(log []byte) (t tail, err error) {
 	if len(log) != logSize {
 		return t, fmt.Errorf("%w does not have the %d bytes that it should have", errLog, logSize)
 	}
-	name, _, ok := frameAt(log, 0)
-	if !ok {
+	name, _, intact := frameAt(log, 0)
+	if !intact {
 		return t, fmt.Errorf("%w has a spoiled first block", errLog)
 	}
 	t.mark = name
 	for at, next := blockSize, blockSize; at < logSize; at += blockSize {
-		m, body, ok := frameAt(log, at)
-		if !ok || m.log != name.log || m.lap < t.lap {
+		m, body, intact := frameAt(log, at)
+		if m.log != name.log || m.lap < t.lap {
 			continue
 		}
 		if m.lap > t.lap {
 			t, next, err = tail{mark: m}, blockSize, nil
+		}
+		if at != next {
+			err = fmt.Errorf("%w has lost the commit in block %d", errLog, next/blockSize)
+		}
+		if !intact {
+			continue
 		}
 		if d, unread := decodeDelta(body); unread == nil {
 			t.delta = t.plus(d)
 		} else {
 			err = fmt.Errorf("%w, in block %d: %w", errLog, at/blockSize, unread)
 		}
-		if at != next {
-			err = fmt.Errorf("%w has lost the commit in block %d", errLog, next/blockSize)
-		}
 		next = at + wholeBlocks(frameHeader+len(body))
 	}
 	return t, err
 }
 
-// readTail returns the commits that bbolt lacks, if it has a mark.
-func readTail(dir string, m mark) (*tail, error) {
-	if m == (mark{}) {
-		return &tail{}, nil
+// checkRetired looks at the log of a store that was closed. It needs none, but one from a later run shows it to be old.
+func checkRetired(dir string, head uint64) error {
+	// A commit that failed may have left the record right after the head.
+	if t, _ := readLog(dir); len(t.records) > 0 && t.records[0].seq > head+1 {
+		return errNewerLog
 	}
+	return nil
+}
+
+// readTail returns the commits that bbolt lacks, from its mark on.
+func readTail(dir string, m mark) (*tail, error) {
 	t, err := readLog(dir)
 	switch {
 	case t.mark == (mark{}):
 	case t.log != m.log:
-		err = fmt.Errorf("%w is that of another store, or of another run", errLog)
+		err = errForeignLog
 	case t.lap > m.lap:
-		err = fmt.Errorf("%w is newer, so it is an old copy", errLog)
+		err = errNewerLog
 	case t.lap < m.lap:
 		return &tail{mark: m}, nil
 	}

@@ -7,7 +7,9 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -114,7 +116,11 @@ func TestADamagedLogStopsTheStartAndARestoreSavesWhatIsLeft(t *testing.T) {
 		"cut":         {inBytes(func(b []byte) []byte { return b[:logSize/2] }), "bytes", 1},
 		"zeroed":      {inBytes(func(b []byte) []byte { clear(b); return b }), "first block", 1},
 		"a commit":    {flip(2*blockSize + 600), "lost the commit in block 2", 6},
-		"another run": {func(t *testing.T, path string) { must(t, os.Rename(filepath.Join(other, LogName), path)) }, "another", 6},
+		"another run": {func(t *testing.T, path string) { must(t, os.Rename(filepath.Join(other, LogName), path)) }, "another", 1},
+		"the last two": {inBytes(func(b []byte) []byte {
+			b[4*blockSize+600], b[5*blockSize+600] = 0, 0
+			return b
+		}), "lost the commit in block 4", 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := logged(t)
@@ -137,7 +143,10 @@ func TestADamagedLogStopsTheStartAndARestoreSavesWhatIsLeft(t *testing.T) {
 }
 
 func TestTheLogShowsThatBoltsFileIsMissingOrOld(t *testing.T) {
-	s, _ := open(t, t.TempDir(), nil)
+	home := filled(t)
+	closed := t.TempDir()
+	must(t, os.CopyFS(closed, os.DirFS(home)))
+	s, _ := open(t, home, nil)
 	defer s.Close()
 	commitEach(t, s, 3)
 	early := killed(t, s)
@@ -146,6 +155,7 @@ func TestTheLogShowsThatBoltsFileIsMissingOrOld(t *testing.T) {
 	path := filepath.Join(dir, FileName)
 	for _, spoil := range []func() error{
 		func() error { return os.Rename(filepath.Join(early, FileName), path) },
+		func() error { return os.Rename(filepath.Join(closed, FileName), path) },
 		func() error { return os.Remove(path) },
 	} {
 		must(t, spoil())
@@ -176,6 +186,19 @@ func TestACommitThatTheLogRefusesLeavesNoTrace(t *testing.T) {
 	holds(t, killed(t, s), 5, 5)
 }
 
+func TestALogThatCannotBeOpenedAfterAKillLosesNothing(t *testing.T) {
+	s, _ := open(t, logged(t), nil)
+	defer s.Close()
+	path := s.log.path
+	s.log.path = s.dir
+	if landed, err := s.checkpoint(delta{}, nil); landed || err == nil {
+		t.Fatalf("got %v, %v", landed, err)
+	}
+	s.log.path = path
+	commitEach(t, s, 2)
+	holds(t, killed(t, s), 8, 8)
+}
+
 func TestAFailedCheckpointKeepsTheLogUntilOneSucceeds(t *testing.T) {
 	s, _ := open(t, t.TempDir(), nil)
 	defer s.Close()
@@ -187,6 +210,28 @@ func TestAFailedCheckpointKeepsTheLogUntilOneSucceeds(t *testing.T) {
 	holds(t, killed(t, s), 3, 3)
 	commitEach(t, s, 2)
 	holds(t, killed(t, s), 5, 5)
+}
+
+func TestAfterAFailedTransactionTheNextWaitsForOpenViews(t *testing.T) {
+	s, _ := open(t, t.TempDir(), nil)
+	defer s.Close()
+	commitEach(t, s, 3)
+	var next atomic.Bool
+	done := make(chan error)
+	must(t, s.view(func(moment) error {
+		if s.transact(func(*writer) error { return errors.New("I/O error") }) == nil {
+			t.Error("the transaction did not fail")
+		}
+		go func() { done <- s.transact(func(*writer) error { next.Store(true); return nil }) }()
+		for s.viewing.TryRLock() {
+			if s.viewing.RUnlock(); next.Load() {
+				return errors.New("it began beside an open view")
+			}
+			runtime.Gosched()
+		}
+		return nil
+	}))
+	must(t, <-done)
 }
 
 func TestAKeyThatBoltWouldRefuseStaysOutOfTheLog(t *testing.T) {

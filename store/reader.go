@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 
 	bolt "go.etcd.io/bbolt"
@@ -20,6 +21,8 @@ type Reader struct {
 	tail atomic.Pointer[tail]
 	// logErr is why the log's commits are left out.
 	logErr error
+	// viewing is shared by the open views.
+	viewing sync.RWMutex
 }
 
 // A moment is the store at one time: bbolt's file, and the commits that only the log has.
@@ -43,8 +46,15 @@ func openReader(path string, options bolt.Options) (*Reader, error) {
 	r, t := &Reader{db: db, dir: filepath.Dir(path)}, &tail{}
 	r.tail.Store(t)
 	err = r.view(func(at moment) error {
-		t, r.logErr = readTail(r.dir, readMark(at.Tx))
-		return checkFormat(at)
+		if err := checkFormat(at); err != nil {
+			return err
+		}
+		if m := readMark(at.Tx); m != (mark{}) {
+			t, r.logErr = readTail(r.dir, m)
+		} else if h, err := readHead(at.Bucket(metaBucket)); err == nil {
+			r.logErr = checkRetired(r.dir, h.Seq)
+		}
+		return nil
 	})
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
@@ -57,6 +67,8 @@ func openReader(path string, options bolt.Options) (*Reader, error) {
 func (r *Reader) Close() error { return r.db.Close() }
 
 func (r *Reader) view(look func(moment) error) error {
+	r.viewing.RLock()
+	defer r.viewing.RUnlock()
 	// The tail is taken first. If bbolt then has another mark, it has all of that tail.
 	t := r.tail.Load()
 	err := unlessDamaged(func() error {

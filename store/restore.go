@@ -85,7 +85,7 @@ func (r *restorer) survey(backup string) error {
 		return err
 	}
 	// What is intact of a damaged log counts too.
-	if logged, _ := readLog(r.stateDir); len(logged.records) > 0 {
+	if logged, _ := readLog(r.stateDir); len(logged.records) > 0 && !errors.Is(err, errForeignLog) {
 		r.sources = append(r.sources, logSource(logged.delta))
 	}
 	if backup != "" {

@@ -49,6 +49,7 @@ var (
 
 // Why a store cannot be opened.
 var (
+	ErrUnmade  = errors.New("has not been made yet")
 	ErrInUse   = errors.New("is in use by another process")
 	ErrNewer   = errors.New("was written by a newer reeflexd")
 	ErrDamaged = errors.New("is damaged")
@@ -75,6 +76,11 @@ type Store struct {
 	log     logWriter
 	// newest is the head with the log's commits.
 	newest head
+
+	// transacting is held for each transaction of bbolt, and guards synced.
+	transacting sync.Mutex
+	// synced is set while bbolt's last transaction is known to be on disk.
+	synced bool
 }
 
 // Open opens the store in a folder, making it if there is none, and returns
@@ -82,24 +88,15 @@ type Store struct {
 // does not stop it, and one that is newer or damaged is left as it is.
 func Open(dir string, options Options) (*Store, State, error) {
 	path := filepath.Join(dir, FileName)
-	archived, err := lastArchived(dir)
-	if err != nil {
-		return nil, State{}, err
-	}
-	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-		if logged, _ := readLog(dir); archived > 0 || len(logged.records) > 0 {
-			return nil, State{}, damaged(path, fmt.Errorf("it is missing, although %s or %s has records of it", ArchiveFolder, LogName))
-		}
+	state, err := Inspect(dir)
+	if errors.Is(err, ErrUnmade) {
 		if err := create(path); err != nil {
 			return nil, State{}, fmt.Errorf("making the store %s: %w", path, err)
 		}
+		state, err = Inspect(dir)
 	}
-	state, err := inspect(path, archived)
 	if err != nil {
 		return nil, State{}, err
-	}
-	if state.isBackup() {
-		return nil, State{}, fmt.Errorf("the store %s %w", path, ErrBackup)
 	}
 	r, err := openReader(path, bolt.Options{})
 	if err != nil {

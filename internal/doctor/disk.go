@@ -22,15 +22,10 @@ const (
 	usualTimeout = time.Second
 )
 
-// checkStore only opens the store, since verifying it can take minutes and would keep the daemon from starting.
+// checkStore looks as far as a start does, since verifying the store can take minutes and would keep the daemon from starting.
 func (e *exam) checkStore() {
-	reader, err := store.OpenReader(e.stateDir)
-	if err == nil {
-		_, err = reader.Head()
-		reader.Close()
-	}
-	switch {
-	case errors.Is(err, store.ErrDamaged):
+	switch _, err := store.Inspect(e.stateDir); {
+	case errors.Is(err, store.ErrDamaged), errors.Is(err, store.ErrBackup):
 		e.fail(Daemon, "run `reeflexd restore [BACKUP]`, as docs/backup.md shows", "it cannot start: %v", err)
 	case errors.Is(err, store.ErrNewer):
 		e.fail(Daemon, "run the release that wrote it", "it cannot start: %v", err)
