@@ -115,6 +115,10 @@ func (m *model) wasTold(a *attempt, told map[int]int) {
 
 // arrived judges a write at the moment that its device receives it.
 func (m *model) arrived(a *attempt, onDisk func() *decision) {
+	// A stop has become a repeat if its client's own got there first.
+	if last := m.lastWrite[a.point(a.cells[0])]; a.halts && last.client == a.client && slices.Contains(last.cells, a.cells[0]) {
+		a.halts = false
+	}
 	m.checkDelivery(a)
 	m.checkPermission(a)
 	m.checkOrder(a)
