@@ -25,8 +25,9 @@ const (
 
 // A folder is where a pack's files are, and how people know that place.
 type folder struct {
-	fsys  fs.FS
-	shown string
+	fsys   fs.FS
+	shown  string
+	frugal bool
 }
 
 func (f folder) show(name string) string { return path.Join(f.shown, name) }

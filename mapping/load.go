@@ -69,9 +69,16 @@ func Load(dir string) (*Pack, error) {
 	return load(folderAt(dir))
 }
 
+// Reload is Load for a daemon that is serving. It refuses files that take much memory to read.
+func Reload(dir string) (*Pack, error) {
+	from := folderAt(dir)
+	from.frugal = true
+	return load(from)
+}
+
 func folderAt(dir string) folder {
 	dir = filepath.Clean(dir)
-	return folder{os.DirFS(dir), filepath.ToSlash(dir)}
+	return folder{fsys: os.DirFS(dir), shown: filepath.ToSlash(dir)}
 }
 
 // LoadFS is Load for a folder of a file system.
@@ -80,11 +87,12 @@ func LoadFS(fsys fs.FS, dir string) (*Pack, error) {
 	if err != nil {
 		return nil, tomlfile.Problems{{File: dir, Message: tomlfile.Cause(err).Error(), Hint: "name a folder inside the file system"}}
 	}
-	return load(folder{sub, dir})
+	return load(folder{fsys: sub, shown: dir})
 }
 
 func load(from folder, after ...func(*loader)) (*Pack, error) {
 	l := &loader{folder: from, pack: newPack(), named: map[string]*draft{}, claims: map[nodePart][]claim{}, scalings: scalings{}}
+	l.report.Frugal = from.frugal
 	files := l.read(&l.report)
 	if roots, whole := l.parse(files); whole && l.readHeader(roots[0], namesNodes(roots)) {
 		for i, root := range roots {

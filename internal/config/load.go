@@ -49,6 +49,11 @@ var sections = []struct {
 // tomlfile.Problems with all that is wrong in any of them.
 func Load(path string) (*Config, error) { return loadFile(path, func(*loader) {}) }
 
+// Reload is Load for a daemon that is serving. It refuses files that take much memory to read.
+func Reload(path string) (*Config, error) {
+	return loadFile(path, func(l *loader) { l.report.Frugal = true })
+}
+
 func loadFile(path string, prepare func(*loader)) (*Config, error) {
 	l, data, err := open(path)
 	if err != nil {

@@ -54,7 +54,11 @@ func (l *loader) readPackFolder(field tomlfile.Field, name string) *packFolder {
 			"there is no pack %q in %s", name, l.PacksDir)
 		return nil
 	}
-	pack, err := mapping.Load(dir)
+	load := mapping.Load
+	if l.report.Frugal {
+		load = mapping.Reload
+	}
+	pack, err := load(dir)
 	folder := &packFolder{pack, review.Read(os.DirFS(dir))}
 	if after, _ := os.Stat(dir); before != nil && !os.SameFile(before, after) {
 		field.Problemf("try again", "%s was replaced while it was being read", dir)

@@ -33,7 +33,7 @@ func (d *Daemon) Reload(by string) (view.Reloaded, error) {
 }
 
 func (d *Daemon) reload(by string) (view.Reloaded, error) {
-	next, err := config.Load(d.first.Path)
+	next, err := config.Reload(d.first.Path)
 	if err == nil {
 		err = d.first.CheckReload(next)
 	}

@@ -49,6 +49,15 @@ func TestAReloadOfTOMLBeyondItsLimitsLeavesTheGatewayRunning(t *testing.T) {
 	g.oven().expect(passed, 0, 300)
 }
 
+func TestAStartTakesAPackThatIsTooLargeForAReload(t *testing.T) {
+	g, _ := startOven(t, "")
+	g.put("mappings/oven/more.toml", "points = { "+numbered(30_000, "p%d = { coil = %[1]d, description = 'one of many' }, ")+"last = { coil = 30000 } }")
+	g.refusesNaming("restart instead", "reload")
+	g.stop()
+	g.start()
+	g.oven().expect(passed, tempSP, 300)
+}
+
 func TestAPackOfFiftyThousandPointsFitsTheMemoryCap(t *testing.T) {
 	g, _ := startCappedOven(t, "")
 	g.put("mappings/oven/more.toml", widePoints(50_000))

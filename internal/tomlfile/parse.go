@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// maxStatement bounds a key with its value, which the library holds whole, at many times its size.
+	// maxStatement bounds, for a frugal Report, a key with its value, which the library holds whole, at many times its size.
 	maxStatement = 1 << 20
-	// maxValues bounds the trees of all files that share a Report.
+	// maxValues bounds the trees of all files that share one.
 	maxValues = 2_000_000
 	// maxSyntaxErrors ends the search in a file that is not TOML at all.
 	maxSyntaxErrors = 20
@@ -55,10 +55,10 @@ func Parse(name string, data []byte, report *Report) (root Table, whole bool) {
 		case err == nil:
 			return root, failures == 0
 		case errors.Is(err, errLongStatement):
-			report.Add(Problem{File: name, Line: b.lineAt(b.start), Message: err.Error(), Hint: "check that its quotes and brackets are closed; write a large table as [sections]"})
+			report.Add(Problem{File: name, Line: b.lineAt(b.start), Message: err.Error(), Hint: "check that its quotes and brackets are closed; write a large table as [sections], or restart instead"})
 			return root, false
 		case errors.Is(err, errManyValues):
-			report.Add(Problem{File: name, Line: b.lineAt(b.start), Message: err.Error(), Hint: "leave out the points that no client writes and no rule reads"})
+			report.Add(Problem{File: name, Line: b.lineAt(b.start), Message: err.Error(), Hint: "leave out the points that no client writes and no rule reads, or restart instead"})
 			return root, false
 		case !b.resumeAfter(err):
 			return root, false
@@ -68,16 +68,18 @@ func Parse(name string, data []byte, report *Report) (root Table, whole bool) {
 }
 
 var (
-	errLongStatement = fmt.Errorf("the next key and its value are longer than %d MiB", maxStatement>>20)
-	errManyValues    = fmt.Errorf("there are more than %d keys and values", maxValues)
+	errLongStatement = fmt.Errorf("the next key and its value are longer than %d MiB, the limit of a reload", maxStatement>>20)
+	errManyValues    = fmt.Errorf("there are more than %d keys and values, the limit of a reload", maxValues)
 )
 
-// run shows the library whole lines of at most maxStatement bytes at a time.
+func (r *Report) overfull() bool { return r.Frugal && r.values > maxValues }
+
+// run, if frugal, shows the library whole lines of at most maxStatement bytes at a time.
 // What their end cuts off is an error to it, and is read again with the next lines.
 func (b *builder) run() error {
 	for b.start < len(b.data) {
 		end := len(b.data)
-		if end > b.start+maxStatement {
+		if b.file.report.Frugal && end > b.start+maxStatement {
 			end = b.afterLastBreak(b.start + maxStatement)
 		}
 		if end <= b.start {
@@ -85,7 +87,7 @@ func (b *builder) run() error {
 		}
 		read, err := b.build(end)
 		switch {
-		case b.file.report.values > maxValues:
+		case b.file.report.overfull():
 			b.start = read
 			return errManyValues
 		case err == nil:
@@ -105,7 +107,7 @@ func (b *builder) run() error {
 func (b *builder) build(end int) (read int, _ error) {
 	var last unstable.Range
 	b.parser.Reset(b.data[b.start:end])
-	for b.file.report.values <= maxValues && b.parser.NextExpression() {
+	for !b.file.report.overfull() && b.parser.NextExpression() {
 		if expression := b.parser.Expression(); expression.Kind == unstable.KeyValue {
 			b.assign(b.current, expression)
 			last = expression.Raw

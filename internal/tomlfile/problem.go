@@ -63,6 +63,9 @@ const maxProblems = 1000
 
 // Report collects the problems of a configuration or a pack. The zero Report is empty.
 type Report struct {
+	// Frugal refuses files that take much memory to read. It is for a process that is serving, and must not run out.
+	Frugal bool
+
 	problems Problems
 	// unlisted counts the problems beyond maxProblems, and values what has been parsed.
 	unlisted, values int

@@ -12,7 +12,7 @@ import (
 )
 
 func parse(text string) (Table, *Report) {
-	report := &Report{}
+	report := &Report{Frugal: true}
 	data, err := Read(fstest.MapFS{"f": {Data: []byte(text)}}, "f")
 	if err != nil {
 		report.Filef("f", "", "%v", err)
