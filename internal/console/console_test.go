@@ -76,6 +76,16 @@ func TestTheHistoryIsBoundedAndItsPagesHaveEachEventOnce(t *testing.T) {
 	})
 }
 
+func TestAPointBeyondTheBoundTakesAnothersTrail(t *testing.T) {
+	h := newHistory(nil)
+	for i := range maxTrails + 1 {
+		h.trailOf(fmt.Sprint(i))
+	}
+	if len(h.trails) != maxTrails || !h.hasTrail(fmt.Sprint(maxTrails)) {
+		t.Errorf("%d trails are kept, or the newest is not", len(h.trails))
+	}
+}
+
 func TestASieveLetsEveryPartOfItsTextThrough(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		before, part, after := rapid.String().Draw(t, "before"), rapid.String().Draw(t, "part"), rapid.String().Draw(t, "after")

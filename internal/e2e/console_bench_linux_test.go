@@ -55,7 +55,7 @@ func BenchmarkWriteBesideStalledBrowsers(b *testing.B) {
 			write()
 		}
 		if name == "stalled" {
-			g.signedIn("ann").stall(8)
+			g.signedIn("ann").stall("decisions", 8, 1000)
 		}
 		trials = append(trials, &trial{name: name, do: write})
 	}

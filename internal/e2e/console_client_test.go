@@ -1,9 +1,12 @@
 package e2e
 
 import (
+	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/cookiejar"
+	"net/url"
 	"strings"
 	"testing"
 
@@ -70,6 +73,14 @@ func (v visitor) get(path string) consoleReply { v.t.Helper(); return v.ask(http
 func (v visitor) post(path, body string) consoleReply {
 	v.t.Helper()
 	return v.ask(http.MethodPost, path, body)
+}
+
+// stall asks for a route again and again on some connections, and reads nothing.
+func (v visitor) stall(path string, connections, copies int) []net.Conn {
+	at, err := url.Parse(v.url)
+	must(v.t, err)
+	request := fmt.Sprintf("GET /console/api/%s HTTP/1.1\r\nHost: %s\r\nReeflexd-Console: 1\r\nCookie: %s\r\n\r\n", path, at.Host, v.client.Jar.Cookies(at)[0])
+	return unread(v.t, at.Host, request, connections, copies)
 }
 
 // sees waits until a route's answer has a text, and returns that answer.

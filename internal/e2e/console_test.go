@@ -2,9 +2,7 @@ package e2e
 
 import (
 	"fmt"
-	"net"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -108,26 +106,12 @@ func TestTheConsolePagesThroughEveryPointOnce(t *testing.T) {
 	equal(t, "the points past the end", len(ann.page("points?from=99999").Items), 0)
 }
 
-// stall opens connections that ask for much, and read nothing.
-func (v visitor) stall(connections int) {
-	at, err := url.Parse(v.url)
-	must(v.t, err)
-	request := fmt.Sprintf("GET /console/api/decisions HTTP/1.1\r\nHost: %s\r\nReeflexd-Console: 1\r\nCookie: %s\r\n\r\n", at.Host, v.client.Jar.Cookies(at)[0])
-	for range connections {
-		conn, err := net.Dial("tcp", at.Host)
-		must(v.t, err)
-		v.t.Cleanup(func() { conn.Close() })
-		must(v.t, conn.(*net.TCPConn).SetReadBuffer(1024))
-		go fmt.Fprint(conn, strings.Repeat(request, 1000))
-	}
-}
-
 func TestAStalledBrowserHoldsUpNeitherTheGateNorOtherBrowsers(t *testing.T) {
 	g, _ := startOven(t, tireless+httpIdentities)
 	ann, oven := g.signedIn("ann"), g.oven()
 	for i := range uint16(200) {
 		if oven.expect(passed, tempSP, 300+i); i == 50 {
-			ann.stall(2)
+			ann.stall("decisions", 2, 1000)
 		}
 	}
 	ann.sees("decisions", "to 49.9 degC")

@@ -29,6 +29,24 @@ func (c caller) dial(request string) net.Conn {
 	return conn
 }
 
+// unread sends a request some times over on each of many connections, and reads nothing.
+func unread(t testing.TB, address, request string, connections, copies int) (conns []net.Conn) {
+	text := []byte(strings.Repeat(request, copies))
+	for range connections {
+		conn := caller{t: t, url: address}.dial("")
+		must(t, conn.(*net.TCPConn).SetReadBuffer(1024))
+		go func() { _, _ = conn.Write(text) }() // It ends when either side closes.
+		conns = append(conns, conn)
+	}
+	return conns
+}
+
+func onTheWire(t testing.TB, request *http.Request) string {
+	var text strings.Builder
+	must(t, request.Write(&text))
+	return text.String()
+}
+
 func statusLine(t testing.TB, conn net.Conn) string {
 	line, err := bufio.NewReader(conn).ReadString('\n')
 	must(t, err)

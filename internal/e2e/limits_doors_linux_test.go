@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
 	"testing"
@@ -15,29 +14,11 @@ import (
 	"reeflexd/ot/modbus/modbustest"
 )
 
-// unread sends a request some times over on each of many connections, and reads nothing.
-func unread(t testing.TB, address, request string, connections, copies int) (conns []net.Conn) {
-	text := []byte(strings.Repeat(request, copies))
-	for range connections {
-		conn := caller{t: t, url: address}.dial("")
-		must(t, conn.(*net.TCPConn).SetReadBuffer(1024))
-		go func() { _, _ = conn.Write(text) }() // It ends when either side closes.
-		conns = append(conns, conn)
-	}
-	return conns
-}
-
 // awaitAnswers waits for the first byte on each connection, or for its end.
 func awaitAnswers(conns []net.Conn) {
 	for _, conn := range conns {
 		_, _ = conn.Read(make([]byte, 1))
 	}
-}
-
-func onTheWire(t testing.TB, request *http.Request) string {
-	var text strings.Builder
-	must(t, request.Write(&text))
-	return text.String()
 }
 
 func (g *gateway) peakIsBelow(mebibytes int) {
@@ -106,12 +87,9 @@ func TestHeadersAtTheLimitOnEveryConnectionFitTheMemoryCap(t *testing.T) {
 }
 
 func TestUnreadConsoleCardsOfTheLargestHoldFitTheMemoryCap(t *testing.T) {
-	g, bot, id := startWithLargestHolds(t)
+	g, _, id := startWithLargestHolds(t)
 	guest := g.signedIn("guest")
-	at, err := url.Parse(guest.url)
-	must(t, err)
-	request := fmt.Sprintf("GET /console/api/holds/%s HTTP/1.1\r\nHost: %s\r\nReeflexd-Console: 1\r\nCookie: %s\r\n\r\n", id, at.Host, guest.client.Jar.Cookies(at)[0])
-	awaitAnswers(unread(t, bot.url, request, 800, 20))
+	awaitAnswers(guest.stall("holds/"+id, 800, 20))
 	guest.get("state").ok()
 	ann := g.signedIn("ann")
 	ann.get("holds/" + id).ok()

@@ -29,6 +29,7 @@ func startAgents(t testing.TB) (*gateway, *modbustest.Device, agent) {
 	g := newGateway(t, modbusDevice("oven", device.Addr(), 1)+tuner+agents)
 	// The panel would add a recipe, and would keep a test from taking preheat away.
 	must(t, os.Remove(g.path("mappings/oven/panel.toml")))
+	g.capped = true
 	g.start()
 	return g, device, g.agent("tuner")
 }

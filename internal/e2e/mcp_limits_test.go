@@ -3,7 +3,6 @@ package e2e
 import (
 	"context"
 	"io"
-	"net"
 	"net/http"
 	"strings"
 	"sync"
@@ -72,14 +71,22 @@ func TestAnAgentsWriteIsNotSentOnceItHasLeft(t *testing.T) {
 
 // stall sends many copies of a request of "fanner" on each of some connections, and never reads an answer.
 func stall(t testing.TB, url, body string, connections, copies int) {
-	var text strings.Builder
-	must(t, mcpRequest(t, url, "fanner", body).Write(&text))
-	for range connections {
-		conn, err := net.Dial("tcp", strings.TrimPrefix(url, "http://"))
-		must(t, err)
-		t.Cleanup(func() { conn.Close() })
-		must(t, conn.(*net.TCPConn).SetReadBuffer(1024))
-		go func() { _, _ = conn.Write([]byte(strings.Repeat(text.String(), copies))) }() // It ends when either side closes.
+	unread(t, url, onTheWire(t, mcpRequest(t, url, "fanner", body)), connections, copies)
+}
+
+func TestACallBeyondTheLimitOfThoseThatWaitForHoldsIsAnsweredAtOnce(t *testing.T) {
+	g, _, a := startAgents(t)
+	id, url := a.write("oven", `"fan_speed":90`).HoldID, g.status().HTTP
+	const calls = 21
+	answers := make(chan string, calls)
+	for range calls {
+		request := mcpRequest(t, url, "tuner", rpc("get_hold", `"hold_id":"`+id+`","wait_seconds":50`))
+		go func() { answers <- exchangeOf(request) }()
+	}
+	contains(t, <-answers, `"status":"pending"`)
+	g.cli("holds", "approve", id)
+	for range calls - 1 {
+		contains(t, <-answers, `"status":"approved"`)
 	}
 }
 
