@@ -115,11 +115,10 @@ func TestConsoleSessionsAndBodiesBeyondTheLimitsLeaveOtherPeopleSignedIn(t *test
 	bob.post("session", padded(16<<10)).ok()
 }
 
-func startCappedAgents(t *testing.T, pack string) (g *gateway, address string, a agent) {
+func startCappedAgents(t *testing.T, morePoints string) (g *gateway, address string, a agent) {
 	g = newGateway(t, modbusDevice("oven", modbustest.NewDevice(t).Addr(), 1)+tuner+agents)
-	if g.capped = true; pack != "" {
-		g.replacePack("oven", pack)
-	}
+	g.put("mappings/oven/more.toml", morePoints)
+	g.capped = true
 	g.start()
 	return g, g.status().HTTP, g.agent("tuner")
 }
@@ -144,13 +143,16 @@ func TestMCPMessagesAtTheLimitsOnManyConnectionsFitTheMemoryCap(t *testing.T) {
 }
 
 func TestUnreadMCPListingsAtTheLimitFitTheMemoryCap(t *testing.T) {
-	pack := strings.ReplaceAll(strings.Replace(widePack(500, 90), "points.r4]", "points.fan_speed]", 1), "\nverb", "\ndescription = '"+strings.Repeat("x", 1000)+"'\nverb")
-	g, address, a := startCappedAgents(t, pack)
+	var points strings.Builder
+	for i := range 500 {
+		fmt.Fprintf(&points, "[points.c%d]\ncoil = %[1]d\ndescription = %q\n", i+1, strings.Repeat("x", 1000))
+	}
+	g, address, a := startCappedAgents(t, points.String())
 	awaitAnswers(unread(t, address, onTheWire(t, mcpRequest(t, address, "fanner", rpc("list_points", `"limit":500`))), 100, 8))
 	a.call("list_points", `"limit":500`).has("c49")
 	a.call("list_decisions", `"limit":201`).fails("from 1 to 200")
 	a.call("list_points", `"limit":501`).fails("from 1 to 500")
-	a.call("read_points", `"device":"oven","points":[`+strings.Repeat(`"r2",`, 500)+`"r2"]`).fails("1 to 500")
+	a.call("read_points", `"device":"oven","points":[`+strings.Repeat(`"c1",`, 500)+`"c1"]`).fails("1 to 500")
 	var values []string
 	for i := range 2001 {
 		values = append(values, fmt.Sprintf(`"p%d":1`, i))
