@@ -34,8 +34,7 @@ archive_size = "128KiB"
 func startBusy(t testing.TB, more string) (*gateway, *modbustest.Device) {
 	device := modbustest.NewDevice(t)
 	g := newGateway(t, modbusDevice("oven", device.Addr(), 1)+tuner+more)
-	must(t, os.RemoveAll(filepath.Join(g.dir, "mappings", "oven")))
-	g.put("mappings/oven/pack.toml", `format = 1
+	g.replaceOvenPack(`format = 1
 pack = "oven"
 version = "1.0.0"
 [modbus]

@@ -193,11 +193,11 @@ func (g *gateway) put(name, text string) {
 	must(g.t, os.WriteFile(path, []byte(text), 0o600))
 }
 
-// replacePack puts a pack of one file in the place of an example.
-func (g *gateway) replacePack(name, text string) {
+// replaceOvenPack puts a pack of one file in the place of the example.
+func (g *gateway) replaceOvenPack(text string) {
 	g.t.Helper()
-	must(g.t, os.RemoveAll(filepath.Join(g.dir, "mappings", name)))
-	g.put("mappings/"+name+"/pack.toml", text)
+	must(g.t, os.RemoveAll(filepath.Join(g.dir, "mappings", "oven")))
+	g.put("mappings/oven/pack.toml", text)
 }
 
 func (g *gateway) args(args ...string) []string {

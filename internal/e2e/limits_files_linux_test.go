@@ -51,11 +51,12 @@ func TestAReloadOfTOMLBeyondItsLimitsLeavesTheGatewayRunning(t *testing.T) {
 
 func TestAStartTakesAPackThatIsTooLargeForAReload(t *testing.T) {
 	g, _ := startOven(t, "")
+	g.replaceOvenPack(benchPack(1))
 	g.put("mappings/oven/more.toml", "points = { "+numbered(30_000, "p%d = { coil = %[1]d, description = 'one of many' }, ")+"last = { coil = 30000 } }")
 	g.refusesNaming("restart instead", "reload")
 	g.stop()
 	g.start()
-	g.oven().expect(passed, tempSP, 300)
+	g.oven().expect(passed, 0, 300)
 }
 
 func TestAPackOfFiftyThousandPointsFitsTheMemoryCap(t *testing.T) {

@@ -30,7 +30,7 @@ func startCappedOven(t *testing.T, more string) (*gateway, *modbustest.Device) {
 	for _, register := range []int{firstSwitch, secondSwitch} {
 		pack += fmt.Sprintf("[points.run%d]\nholding = %[1]d\ntype = 'uint16'\nverb = 'mode'\nvalues = { stopped = 0, running = 1 }\nsafe = 'stopped'\n", register)
 	}
-	g.replacePack("oven", pack)
+	g.replaceOvenPack(pack)
 	g.capped = true
 	g.start()
 	t.Cleanup(g.logPeak)

@@ -72,7 +72,7 @@ func benchPack(points int) string {
 func newSetpoints(b *testing.B, points int, deviceKeys string) (*gateway, *modbustest.Device) {
 	device := modbustest.NewDevice(b)
 	g := newGateway(b, modbusDevice("oven", device.Addr(), 1)+deviceKeys+tuner+unlimited)
-	g.replacePack("oven", benchPack(points))
+	g.replaceOvenPack(benchPack(points))
 	return g, device
 }
 

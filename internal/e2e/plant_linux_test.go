@@ -69,7 +69,7 @@ func newPlant(t *testing.T, members []member, more string) *plant {
 	for i := range plantPoints {
 		p.opcua.Set(fmt.Sprint("SP", i), int32(0))
 	}
-	p.replacePack("oven", plantRegisters())
+	p.replaceOvenPack(plantRegisters())
 	return p
 }
 
