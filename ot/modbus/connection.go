@@ -38,6 +38,7 @@ type connection struct {
 func newConnection(r *Relay, l *listener, s *socket, t *tunnel, who caller, client ot.Client) *connection {
 	c := &connection{relay: r, listener: l, socket: s, tunnel: t, caller: who, client: client}
 	c.present, c.leave = context.WithCancel(context.Background())
+	c.nextWrite = make(chan *job)
 	c.changed.L = &c.mu
 	c.lastActive.Store(time.Now().Add(-muteHandicap).UnixNano())
 	return c

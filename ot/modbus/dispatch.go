@@ -18,25 +18,29 @@ func (u *upstream) submit(x *exchange, now time.Time) {
 		u.fail(x, ot.ErrQueueFull)
 	default:
 		u.sweep.setBy(x.deadline)
-		u.fill(now)
-		u.flushTogether()
+		switch {
+		case x.lane != ot.Ordinary || !u.crowded():
+			u.pump(now)
+		case !u.gathering:
+			u.gather()
+		}
 	}
 }
 
-// flushTogether lets clients that are ready to run add their reads to the same
-// system call. With one request in flight there is nobody to wait for.
-func (u *upstream) flushTogether() {
-	if u.gathering {
-		return
-	}
-	if s := u.session; s != nil && len(s.inflight) > 1 && len(s.inflight) < u.maxInflight {
-		u.gathering = true
-		u.unlock()
-		runtime.Gosched()
-		u.mu.Lock()
-		u.gathering = false
-	}
-	u.flush()
+// crowded reports whether others are using the device, and there are slots for more than one.
+func (u *upstream) crowded() bool {
+	return u.session != nil && len(u.session.inflight) > 0 && len(u.session.inflight)+1 < u.maxInflight
+}
+
+// gather lets goroutines that are ready to run add their requests to the same system call.
+// They wait in the queue, so that a write is still claimed at the last moment.
+func (u *upstream) gather() {
+	u.gathering = true
+	u.unlock()
+	runtime.Gosched()
+	u.mu.Lock()
+	u.gathering = false
+	u.pump(time.Now())
 }
 
 // withdraw takes an exchange out of the queue, if it is still there.
@@ -103,7 +107,7 @@ func (u *upstream) send(s *session, x *exchange, now time.Time) {
 		u.boardRiders(x)
 	}
 	s.wire.put(x)
-	if x.origin == nil || u.gap > 0 { // only the reads of clients may wait for company
+	if u.gap > 0 { // the gap counts from the system call
 		u.flush()
 	}
 	u.sweep.setBy(x.deadline)

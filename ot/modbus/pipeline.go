@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"reeflexd/ot"
@@ -15,6 +16,9 @@ type pipeline struct {
 	// held counts the jobs that have not started.
 	held  int
 	spare []*job
+	// nextWrite reaches the one goroutine that may linger after its write.
+	nextWrite chan *job
+	lingering atomic.Bool
 }
 
 // job is one request of a client. A read uses its exchange, and a write the gate.
@@ -103,12 +107,32 @@ func (c *connection) hold(j *job) {
 
 func (c *connection) start(j *job) {
 	if j.write != nil {
-		go func() { c.end(j, j.write.finish()) }()
+		select {
+		case c.nextWrite <- j:
+		default:
+			go c.finishWrites(j)
+		}
 		return
 	}
 	now := time.Now()
 	j.read.deadline = now.Add(j.read.device.Timeout)
 	j.read.device.upstream.submit(&j.read, now)
+}
+
+// finishWrites lingers for the next write, since a new goroutine would have to grow its stack for the gate again.
+func (c *connection) finishWrites(j *job) {
+	for {
+		c.end(j, j.write.finish())
+		if c.lingering.Swap(true) {
+			return
+		}
+		select {
+		case j = <-c.nextWrite:
+			c.lingering.Store(false)
+		case <-c.present.Done():
+			return
+		}
+	}
 }
 
 // end answers a job, and starts those that waited for it.

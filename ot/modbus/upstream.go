@@ -33,7 +33,7 @@ type upstream struct {
 	// down is set between attempts to connect, when a request has nothing to wait for.
 	down        error
 	sweep, pace alarm
-	// gathering is set while a goroutine has undertaken to flush the wire.
+	// gathering is set while a goroutine has undertaken to send what is queued.
 	gathering bool
 }
 
