@@ -35,9 +35,8 @@ type queue struct {
 	closing bool
 	began   time.Time
 	failure error
-	// crowd is how many callers were waiting when the last commit ended, and took how long it had taken.
+	// crowd is how many callers were waiting when the last commit ended.
 	crowd     int
-	took      time.Duration
 	gathering bool
 }
 
@@ -155,12 +154,12 @@ func (s *Store) commitLoop() {
 func (q *queue) gather() {
 	q.mu.Lock()
 	q.gathering = q.crowd >= leastCrowd && q.next.waiting < q.crowd && !q.closing
-	gathering, patience := q.gathering, min(2*q.took, longestGather)
+	gathering := q.gathering
 	q.mu.Unlock()
 	if !gathering {
 		return
 	}
-	timer := time.NewTimer(patience)
+	timer := time.NewTimer(longestGather)
 	defer timer.Stop()
 	select {
 	case <-q.gathered:
@@ -189,7 +188,7 @@ func (q *queue) take() (b *batch, last bool) {
 func (q *queue) settle(b *batch, landed bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.crowd, q.took = b.waiting+q.next.waiting, time.Since(q.began)
+	q.crowd = b.waiting + q.next.waiting
 	q.began, q.failure = time.Time{}, b.err
 	kept := slices.DeleteFunc(b.entries, func(e queued) bool {
 		if landed || e.required {
