@@ -147,7 +147,7 @@ func (d *disk) cut() {
 	}
 }
 
-// decision looks in the store's file for the record that allows something, by its id or its tag.
+// decision looks in the store for the record that allows something, by its id or its tag.
 func (d *disk) decision(key string) *decision {
 	for stored, err := range d.store.Records(d.read, math.MaxUint64) {
 		check.Must(d.t, err)
