@@ -163,6 +163,9 @@ func Period(d time.Duration) string {
 
 // Printable escapes whatever a terminal would act on or hide, so that users' text stays text.
 func Printable(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var out strings.Builder
 	for _, r := range text {
 		if unicode.IsGraphic(r) {
