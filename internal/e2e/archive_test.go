@@ -23,11 +23,13 @@ import (
 	"reeflexd/store"
 )
 
-// busy lets the tuner write without end, and makes an archive of about 100 of its writes.
-const busy = `
+const unlimited = `
 writes_per_second = "unlimited"
 budgets = { physical_writes = "unlimited", physical_envelope = "unlimited" }
-[audit]
+`
+
+// busy lets the tuner write without end, and makes an archive of about 100 of its writes.
+const busy = unlimited + `[audit]
 archive_size = "128KiB"
 `
 

@@ -14,11 +14,6 @@ import (
 	"reeflexd/ot/modbus/modbustest"
 )
 
-const unlimited = `
-writes_per_second = "unlimited"
-budgets = { physical_writes = "unlimited", physical_envelope = "unlimited" }
-`
-
 func startHAProxy(b *testing.B, upstream string) string {
 	address, path := freeAddress(b), filepath.Join(b.TempDir(), "haproxy.cfg")
 	must(b, os.WriteFile(path, fmt.Appendf(nil, `

@@ -2,6 +2,7 @@ package look
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"reeflexd/decide"
@@ -14,6 +15,8 @@ import (
 const (
 	// kept is how many of its own decisions a client can see, and how many of others'.
 	kept = 200
+	// Many tokens are those of adapters that never look. Until they do, they share the room of this many clients.
+	unaskedRoom = 25
 	// maxOpen bounds the decisions that wait for their outcomes, some of which the feed may have missed.
 	maxOpen = 10_000
 	// maxWaiting is as many as the holds that a client can have. It leaves room for the client's other calls.
@@ -42,6 +45,8 @@ type Trail struct {
 // A part is what concerns one client. Its own decisions are apart, so that a busy neighbour cannot push them out.
 type part struct {
 	own, others []*decision
+	// asked is set once the client has listed its decisions.
+	asked bool
 	// changed is closed when one of the client's holds changes.
 	changed chan struct{}
 	waiting int
@@ -128,7 +133,8 @@ func (t *Trail) addDecision(r *audit.Record) {
 	}
 	var d *decision
 	cfg := t.config()
-	for _, client := range cfg.TokenHolders() {
+	holders := cfg.TokenHolders()
+	for _, client := range holders {
 		own := client.Name == r.Client
 		if !own && !mayWriteAny(cfg, client, r) {
 			continue
@@ -138,9 +144,9 @@ func (t *Trail) addDecision(r *audit.Record) {
 			d = decisionOf(r, t.count)
 		}
 		if p := t.partOf(client.Name); own {
-			p.own = keep(p.own, d)
+			p.own = keep(p.own, d, p.room(len(holders)))
 		} else {
-			p.others = keep(p.others, d)
+			p.others = keep(p.others, d, p.room(len(holders)))
 		}
 	}
 	if d != nil && r.Device != "" && (d.Decision == decide.Allow || d.Observed) {
@@ -151,8 +157,15 @@ func (t *Trail) addDecision(r *audit.Record) {
 	}
 }
 
-func keep(list []*decision, d *decision) []*decision {
-	return append(list[max(len(list)-kept+1, 0):], d)
+func (p *part) room(clients int) int {
+	if p.asked || clients <= unaskedRoom {
+		return kept
+	}
+	return max(kept*unaskedRoom/clients, usualDecisions)
+}
+
+func keep(list []*decision, d *decision, room int) []*decision {
+	return append(slices.Delete(list, 0, max(len(list)-room+1, 0)), d)
 }
 
 func (t *Trail) partOf(client string) *part {
@@ -208,6 +221,7 @@ func (t *Trail) of(client ot.Client) (own, others []decision) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	p := t.partOf(client.Name)
+	p.asked = true
 	return copies(p.own), copies(p.others)
 }
 
