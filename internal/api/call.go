@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
+	"reeflexd/internal/audit"
 	"reeflexd/internal/config"
 	"reeflexd/ot"
 )
@@ -72,12 +72,10 @@ func (c *call) refuse(p problem, detail string) {
 	c.fail(p, detail)
 }
 
-var encoding = json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
-
 // answer sends as it encodes, since a page of holds can be far larger than the gateway should copy.
 func answer[T any](c *call, status int, value T) {
 	begin(c.w, status, jsonType)
-	_ = json.MarshalWrite(c.w, value, encoding) // A client that has left needs no answer.
+	_ = json.MarshalWrite(c.w, value, audit.Encoding) // A client that has left needs no answer.
 }
 
 var jsonType, noSniff, noStore = []string{"application/json"}, []string{"nosniff"}, []string{"no-store"}

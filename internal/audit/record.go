@@ -126,9 +126,12 @@ type Change struct {
 	Found        ot.Value `json:"found"`
 }
 
-// Encode writes JSON as the audit stores it. Bytes that are not UTF-8 become U+FFFD.
+// Encoding is JSON as the audit stores it and the doors send it. Bytes that are not UTF-8 become U+FFFD.
+var Encoding = json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+
+// Encode writes a value in that Encoding.
 func Encode[T any](value T) []byte {
-	b, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+	b, err := json.Marshal(value, Encoding)
 	if err != nil {
 		panic("a value of the gate's own making has no JSON form: " + err.Error())
 	}
