@@ -49,6 +49,9 @@ func parseRequest(topic string, payload []byte) (*request, error) {
 }
 
 func fits(payload []byte) bool {
+	if len(payload) > maxRequest {
+		return false
+	}
 	decoder, tokens := jsontext.NewDecoder(bytes.NewBuffer(payload)), 0
 	for _, err := decoder.ReadToken(); err == nil; _, err = decoder.ReadToken() {
 		tokens++
@@ -58,7 +61,7 @@ func fits(payload []byte) bool {
 		Exceeds []struct{} `json:"exceeds"`
 	}
 	_ = json.Unmarshal(payload, &lists) // What fails here fails no later when it is decoded whole.
-	return len(payload) <= maxRequest && tokens <= maxTokens && len(lists.Writes) <= maxWrites && len(lists.Exceeds) <= maxExceeds
+	return tokens <= maxTokens && len(lists.Writes) <= maxWrites && len(lists.Exceeds) <= maxExceeds
 }
 
 func linesOf(r *mqtt.Request, digest string) []string {
