@@ -66,7 +66,7 @@ func (d delta) plus(next delta) delta {
 	}
 }
 
-// plus returns the head that a delta leads to, but for its checksum and its count of commits.
+// plus returns the head that a delta leads to, but for its checksum and its serial.
 func (h head) plus(d delta) head {
 	if len(d.records) > 0 {
 		h.Link = d.records[len(d.records)-1].link()

@@ -70,13 +70,13 @@ func (r *restorer) survey(backup string) error {
 	if err != nil {
 		return err
 	}
-	state, _, err := check(r.stateDir)
+	state, _, fault := check(r.stateDir)
 	switch {
-	case err == nil && !state.isBackup():
+	case fault == nil && !state.isBackup():
 		return ErrSound
-	case errors.Is(err, ErrNewer), errors.Is(err, fs.ErrPermission):
-		return err
-	case errors.Is(err, errLog):
+	case errors.Is(fault, ErrNewer), errors.Is(fault, fs.ErrPermission):
+		return fault
+	case errors.Is(fault, errLog):
 		r.state, r.origin = state, "with its own charges, but for those in its log"
 	case state.Tables != nil:
 		r.state, r.origin = state, "with its own charges"
@@ -85,7 +85,7 @@ func (r *restorer) survey(backup string) error {
 		return err
 	}
 	// What is intact of a damaged log counts too.
-	if logged, _ := readLog(r.stateDir); len(logged.records) > 0 && !errors.Is(err, errForeignLog) {
+	if logged, _ := readLog(r.stateDir); len(logged.records) > 0 && !errors.Is(fault, errForeignLog) {
 		r.sources = append(r.sources, logSource(logged.delta))
 	}
 	if backup != "" {
