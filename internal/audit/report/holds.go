@@ -29,6 +29,8 @@ type Rule struct {
 	Approved   int `json:"approved"`
 	Rejected   int `json:"rejected"`
 	Unanswered int `json:"unanswered"`
+	// Last is what the latest of them asked for.
+	Last string `json:"last_request,omitzero"`
 	// Pesters says why the rule costs more attention than it is worth, or is empty.
 	Pesters string `json:"pesters,omitzero"`
 }
@@ -107,7 +109,7 @@ func (t *tally) raise(e *index.Entry) {
 	}
 	for _, excess := range exceeds {
 		r := row(t, t.rules, excess, func() *Rule { return &Rule{Excess: excess} })
-		if r.Holds++; !slices.Contains(r.Clients, e.Client) {
+		if r.Holds, r.Last = r.Holds+1, e.Request; !slices.Contains(r.Clients, e.Client) {
 			r.Clients = append(r.Clients, e.Client)
 		}
 		h.rules = append(h.rules, r)

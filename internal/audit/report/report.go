@@ -27,11 +27,13 @@ type Report struct {
 	// PlotsFrom is Since, or the start of the audit if that is later.
 	PlotsFrom time.Time `json:"plots_from"`
 
-	Clients []*Client `json:"clients"`
-	Moves   []*Move   `json:"moves"`
-	Days    []*Day    `json:"days"`
-	Rules   []*Rule   `json:"rules"`
-	Denials []*Denial `json:"denials"`
+	Clients  []*Client  `json:"clients"`
+	Moves    []*Move    `json:"moves"`
+	Days     []*Day     `json:"days"`
+	Rules    []*Rule    `json:"rules"`
+	Denials  []*Denial  `json:"denials"`
+	Trips    []*Trip    `json:"trips"`
+	Refusals []*Refusal `json:"refused_answers"`
 	// Endings counts the holds by how they ended.
 	Endings map[holds.Stage]int `json:"endings"`
 	People  []*Person           `json:"people"`
@@ -63,14 +65,6 @@ type Client struct {
 	// Writes and Envelope are the fullest that its budgets physical_writes and physical_envelope were.
 	Writes   *Peak `json:"physical_writes,omitzero"`
 	Envelope *Peak `json:"physical_envelope,omitzero"`
-}
-
-// Denial counts the requests of one client that one rule denied.
-type Denial struct {
-	Rule   decide.Rule `json:"rule"`
-	Client string      `json:"client"`
-	Count  int         `json:"count"`
-	Last   string      `json:"last_reason"`
 }
 
 // Change sums up what somebody else did to one point.
@@ -131,7 +125,9 @@ type tally struct {
 	travels   map[string]*Peak
 	days      map[string]*Day
 	rules     map[holds.Excess]*Rule
-	denials   map[[2]string]*Denial
+	denials   map[Denial]*Denial
+	trips     map[Denial]*Trip
+	refusals  map[Refusal]*Refusal
 	people    map[string]*Person
 	elsewhere map[string]*Change
 	// sent has the writes that wait for their outcomes, and open the holds that have not ended.
@@ -143,7 +139,8 @@ func newTally(cfg *config.Config, since, until time.Time) *tally {
 	t := &tally{
 		Report: &Report{Since: since, Until: until, PlotsFrom: since, Endings: map[holds.Stage]int{}, Events: map[audit.Kind]int{}}, config: cfg,
 		clients: map[string]*Client{}, moves: map[[2]string]*Move{}, travels: map[string]*Peak{}, days: map[string]*Day{},
-		rules: map[holds.Excess]*Rule{}, denials: map[[2]string]*Denial{}, people: map[string]*Person{}, elsewhere: map[string]*Change{},
+		rules: map[holds.Excess]*Rule{}, people: map[string]*Person{}, elsewhere: map[string]*Change{},
+		denials: map[Denial]*Denial{}, trips: map[Denial]*Trip{}, refusals: map[Refusal]*Refusal{},
 		sent: map[string]*index.Entry{}, open: map[string]*hold{},
 	}
 	if cfg != nil {
@@ -186,9 +183,15 @@ func (t *tally) add(e *index.Entry) {
 	case e.AboutHold():
 		t.addHold(e)
 	case e.Kind != audit.Repeat:
-		if t.Events[e.Kind]++; e.Kind == audit.Grant {
-			t.addGrant(e)
-		}
+		t.Events[e.Kind]++
+	}
+	switch {
+	case e.Kind == audit.Grant:
+		t.addGrant(e)
+	case e.Kind == audit.Trip:
+		t.addTrip(e)
+	case isRefusal(e):
+		t.addRefusal(e)
 	}
 }
 
@@ -201,8 +204,7 @@ func (t *tally) addDecision(e *index.Entry) {
 		t.Observed, c.Observed = t.Observed+n, c.Observed+n
 	case *e.Decision == decide.Deny:
 		t.Denied, c.Denied = t.Denied+n, c.Denied+n
-		d := row(t, t.denials, [2]string{string(e.Rule), e.Client}, func() *Denial { return &Denial{Rule: e.Rule, Client: e.Client} })
-		d.Count, d.Last = d.Count+n, e.Text
+		t.addDenial(e)
 	}
 	for _, found := range e.ChangedElsewhere {
 		change := row(t, t.elsewhere, found.Point, func() *Change { return &Change{} })
@@ -249,9 +251,7 @@ func (t *tally) finish() *Report {
 	t.Rules = sorted(t.rules, func(a, b *Rule) int {
 		return cmp.Or(cmp.Compare(b.Holds, a.Holds), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Of, b.Of))
 	})
-	t.Denials = sorted(t.denials, func(a, b *Denial) int {
-		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Client, b.Client))
-	})
+	t.finishRefusals()
 	t.People = sorted(t.people, func(a, b *Person) int { return cmp.Compare(a.Name, b.Name) })
 	t.Elsewhere = sorted(t.elsewhere, func(a, b *Change) int { return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Point, b.Point)) })
 	for _, r := range t.Rules {

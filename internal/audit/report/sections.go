@@ -59,7 +59,7 @@ func (r *Report) sections() []section {
 		r.pestering(), r.clients(), r.moves(), r.days(), r.rules(), r.endings(), r.people(),
 		r.listed("Nobody answered", "No hold ran out unanswered.", r.Unanswered, holds.StageUnanswered),
 		r.listed("Approved but not used", "No approval went unused.", r.Unused, holds.StageUnused),
-		r.denials(), r.elsewhere(), r.events(),
+		r.trips(), r.denials(), r.refusals(), r.elsewhere(), r.events(),
 	}
 	for i := range list {
 		s := &list[i]
@@ -170,9 +170,9 @@ func (r *Report) days() section {
 
 func (r *Report) rules() section {
 	s := section{title: "Holds by rule", none: "Nothing was held.", note: "A hold counts for each rule that it exceeded.",
-		columns: []string{"rule", "of", "holds", "approved", "rejected", "unanswered"}}
+		columns: []string{"rule", "of", "clients", "holds", "approved", "rejected", "unanswered", "latest"}}
 	for _, rule := range r.Rules {
-		s.add(string(rule.Rule), rule.Of, count(rule.Holds), count(rule.Approved), count(rule.Rejected), count(rule.Unanswered))
+		s.add(string(rule.Rule), rule.Of, strings.Join(rule.Clients, ", "), count(rule.Holds), count(rule.Approved), count(rule.Rejected), count(rule.Unanswered), rule.Last)
 	}
 	return s
 }
@@ -220,14 +220,6 @@ func (r *Report) listed(title, none string, list []Hold, stage holds.Stage) sect
 	for _, h := range list {
 		s.add(audit.ShortID(h.ID), h.Raised.UTC().Format(minuteTime), h.Client, h.Request)
 		s.stories = append(s.stories, h.ID)
-	}
-	return s
-}
-
-func (r *Report) denials() section {
-	s := section{title: "Denials by rule", none: "Nothing was denied.", columns: []string{"rule", "client", "denied", "latest"}}
-	for _, d := range r.Denials {
-		s.add(string(d.Rule), who(d.Client), count(d.Count), d.Last)
 	}
 	return s
 }
