@@ -87,9 +87,12 @@ func (p *Plan) Recorded() func(ot.Address) bool {
 // Divisible reports whether a device that refuses the request may have carried out some of it.
 func (p *Plan) Divisible() bool {
 	first := p.Request.Writes[0]
-	return !first.Area.Numbered() && slices.ContainsFunc(p.Request.Writes[1:], func(w ot.Write) bool {
-		return !first.IsMember() || w.Name != first.Name || !w.IsMember()
-	})
+	return !first.Area.Numbered() && slices.ContainsFunc(p.Request.Writes[1:], func(w ot.Write) bool { return separate(first.Address, w.Address) })
+}
+
+// separate reports whether two addresses of a request are items of a batch, and neither cells of one block nor members of one structure.
+func separate(a, b ot.Address) bool {
+	return !a.Area.Numbered() && (!a.IsMember() || !b.IsMember() || a.Name != b.Name)
 }
 
 // Value returns what was read of a node or a member. If it is unknown, it may say why.

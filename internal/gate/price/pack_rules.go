@@ -20,6 +20,8 @@ type BrokenRule struct {
 	Beside []ot.Value
 	// Surely is set if none of those values meet the rule. Spent says that the write was nearer to holding, but that its period is over.
 	Surely, Spent bool
+	// Apart says that the request writes another of its points, which the device may refuse alone.
+	Apart bool
 }
 
 // Owns reports whether an operand is a point of the request's own device.
@@ -98,7 +100,7 @@ func (p *Plan) brokenRules(it *Item) (broken []BrokenRule) {
 			it.exempt[history.NearerToHolding] = true
 			continue
 		}
-		broken = append(broken, BrokenRule{rule, s.values, s.beside, p.work.CanHold(rule.Formula, s.after) == expression.No, nearer})
+		broken = append(broken, BrokenRule{rule, s.values, s.beside, p.work.CanHold(rule.Formula, s.after) == expression.No, nearer, s.apart})
 	}
 	slices.SortStableFunc(broken, func(a, b BrokenRule) int { return b.OnLimit.Compare(a.OnLimit) })
 	return broken
@@ -128,6 +130,7 @@ type situation struct {
 	values [][]ot.Value
 	beside []ot.Value
 	unread []string
+	apart  bool
 }
 
 func (p *Plan) situationOf(rule *mapping.Rule, judged *Item) situation {
@@ -137,6 +140,8 @@ func (p *Plan) situationOf(rule *mapping.Rule, judged *Item) situation {
 	for i := range rule.Operands {
 		o := &rule.Operands[i]
 		switch it := p.writerOf(o, judged); {
+		case it != nil && it.mayFailBeside(judged):
+			s.values[i], s.apart = append(slices.Clip(p.valuesBefore(it)), it.To.Value), true
 		case it != nil:
 			if s.after[i] = o.Count(it.To.Value); !it.Unchanged {
 				s.before[i] = o.Count(p.valuesBefore(it)...)
@@ -157,6 +162,12 @@ func (p *Plan) situationOf(rule *mapping.Rule, judged *Item) situation {
 		s.after[i] = o.Count(s.values[i]...)
 	}
 	return s
+}
+
+// mayFailBeside reports whether a device can take one change of a request without another. A server takes or refuses
+// each node of a batch by itself, in any order, so a rule must hold whichever it takes.
+func (it *Item) mayFailBeside(judged *Item) bool {
+	return it != judged && !it.Unchanged && !judged.idle() && !judged.Implied && separate(it.Writes[0].Address, judged.Writes[0].Address)
 }
 
 // writerOf returns the item that gives an operand its value, or nil.

@@ -18,6 +18,8 @@ func ruleWords(it *price.Item, what string) (reason, next string) {
 	switch next = "write again once the rule would hold"; {
 	case b.Spent:
 		next = "moves that only come nearer to the rule have had their one keepalive period: write a value that meets it, or a safe value"
+	case !b.Surely && b.Apart:
+		next = "a server may take one node of a batch and refuse another: write these points one at a time, in an order that keeps the rule"
 	case !b.Surely:
 		next = "write again once those values are known"
 	}
