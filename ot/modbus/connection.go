@@ -112,8 +112,11 @@ func (c *connection) take(f frame) bool {
 
 // arrived is the earliest time at which the request that is being taken can have come in.
 func (c *connection) arrived() time.Time {
+	if c.rtu != nil {
+		return c.rtu.arrived
+	}
 	// TLS does not tell whether it holds a later request.
-	if c.tunnel == nil && c.rtu == nil && len(c.incoming.unread) == 0 {
+	if c.tunnel == nil && len(c.incoming.unread) == 0 {
 		return c.socket.ofLast()
 	}
 	return c.socket.earliest()

@@ -19,6 +19,8 @@ type rtuClient struct {
 	splitter  rtuSplitter
 	echo      ownEcho
 	lastHeard time.Time
+	// arrived is the time of the request that is being taken. Only the goroutine that reads uses it.
+	arrived time.Time
 	// since counts the bytes that were heard after the last request.
 	since int
 
@@ -55,7 +57,7 @@ func (c *connection) serveRTU() {
 				time.Sleep(time.Until(c.rtu.lastHeard.Add(c.rtu.serial.pause())))
 			}
 			// A port stays open to a master that is not known, since a reload may name it.
-			if !c.awaitRoom() || !c.take(f) && c.rtu.serial == nil {
+			if c.rtu.arrived = f.arrived; !c.awaitRoom() || !c.take(f.frame) && c.rtu.serial == nil {
 				return
 			}
 		}
@@ -63,7 +65,7 @@ func (c *connection) serveRTU() {
 }
 
 // hear returns the requests that some bytes, or a silence, complete.
-func (c *connection) hear(b []byte, silent bool) (requests []frame) {
+func (c *connection) hear(b []byte, silent bool) (requests []heardFrame) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r, now := c.rtu, time.Now()
@@ -71,7 +73,7 @@ func (c *connection) hear(b []byte, silent bool) (requests []frame) {
 		if now.Sub(r.lastHeard) > c.relay.patience.halfFrame {
 			r.splitter.drop(len(r.splitter.bytes))
 		}
-		r.splitter.add(b, now.Sub(r.lastHeard) >= r.serial.pause())
+		r.splitter.add(b, now.Sub(r.lastHeard) >= r.serial.pause(), c.socket.earliest())
 		r.echo.hear(now)
 		r.lastHeard = now
 		r.spoke(r.since + len(b))
@@ -102,7 +104,7 @@ func (r *rtuClient) awaitNone() {
 }
 
 // address adds a request once for each device that it is for.
-func (c *connection) address(requests []frame, f frame) []frame {
+func (c *connection) address(requests []heardFrame, f heardFrame) []heardFrame {
 	r := c.rtu
 	f.id = r.nextID
 	r.nextID++
@@ -119,7 +121,7 @@ func (c *connection) address(requests []frame, f frame) []frame {
 	}
 	if asked, _ := parseRequest(f.pdu); asked.writes != nil {
 		for _, d := range c.listener.devices {
-			requests = append(requests, frame{f.id, d.Unit, f.pdu})
+			requests = append(requests, heardFrame{frame{f.id, d.Unit, f.pdu}, f.arrived})
 		}
 	}
 	return requests

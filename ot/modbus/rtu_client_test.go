@@ -228,13 +228,44 @@ func TestHoweverASharedLineIsCutUpItsRequestsAreFoundAndNoOthers(t *testing.T) {
 		s := newSplitter()
 		for len(line) > 0 {
 			n := min(rapid.IntRange(1, 40).Draw(t, "piece"), len(line))
-			s.add(line[:n], rapid.Bool().Draw(t, "pause"))
+			s.add(line[:n], rapid.Bool().Draw(t, "pause"), time.Time{})
 			line, got = line[n:], s.appendOurs(got, false)
 		}
 		if got = s.appendOurs(got, true); !slices.EqualFunc(got, want, bytes.Equal) {
 			t.Fatalf("found % X, want % X", got, want)
 		}
 	})
+}
+
+// On a line that is never silent, a broadcast follows noise. It is found at once if the noise cannot be the start of a long frame, and else it keeps its time.
+func TestABroadcastAfterNoiseIsNotTakenForANewOne(t *testing.T) {
+	order, poll := rtu(0, mt.WriteRegister(5, 5)), rtu(2, read(0))
+	damaged := slices.Clone(poll)
+	damaged[len(damaged)-1]++
+	for name, c := range map[string]struct {
+		noise  []byte
+		atOnce bool
+	}{
+		"a damaged frame":          {damaged, true},
+		"stray bytes":              {[]byte{0xFF, 0xFF}, true},
+		"the start of a long one":  {[]byte{2, writeRegisters, 0, 0, 0, 100, 200}, false},
+		"an unknown function code": {[]byte{2, 0x41, 7}, false},
+	} {
+		s, began := newSplitter(), time.Now()
+		s.add(c.noise, true, began.Add(-time.Second))
+		s.add(order, true, began)
+		f, found := s.next(false)
+		if found != c.atOnce {
+			t.Errorf("after %s, found at once: %v", name, found)
+		}
+		for i := 1; i < 40 && !found; i++ {
+			s.add(poll, true, began.Add(time.Duration(i)*40*time.Millisecond))
+			f, found = s.next(false)
+		}
+		if !found || !bytes.Equal(f.appendRTU(nil), order) || !f.arrived.Equal(began) {
+			t.Errorf("after %s, found % X, which came %v after the broadcast", name, f.pdu, f.arrived.Sub(began))
+		}
+	}
 }
 
 // FuzzRTURequests cuts a stream into bursts: each starts with a byte that gives its length and the pause before it.
@@ -249,7 +280,7 @@ func FuzzRTURequests(f *testing.F) {
 		for len(stream) > 0 {
 			head, burst := stream[0], stream[1:min(1+int(stream[0]>>2), len(stream))]
 			said, stream = append(said, burst...), stream[1+len(burst):]
-			s.add(burst, head&1 == 1)
+			s.add(burst, head&1 == 1, time.Time{})
 			if found = s.appendOurs(found, head&2 == 2); len(s.bytes) > maxRTUFrame || len(s.pauses) > maxRTUFrame {
 				t.Fatalf("%d bytes and %d pauses are kept", len(s.bytes), len(s.pauses))
 			}
@@ -263,7 +294,7 @@ func FuzzRTURequests(f *testing.F) {
 		// Whatever came before, a request that is sent again is found.
 		request := rtu(1, mt.WriteRegister(1, 2))
 		for range 3 {
-			s.add(request, true)
+			s.add(request, true, time.Time{})
 			if slices.ContainsFunc(s.appendOurs(nil, true), func(f []byte) bool { return bytes.Equal(f, request) }) {
 				return
 			}

@@ -3,6 +3,7 @@ package modbus
 import (
 	"bytes"
 	"slices"
+	"time"
 )
 
 // rtuSplitter finds the requests in what a slave hears. On a shared line that has the other
@@ -13,22 +14,33 @@ type rtuSplitter struct {
 	// ours reports whether this side answers for a unit, so that no reply of it is heard.
 	ours func(unit uint8) bool
 
-	bytes []byte
+	// arrivals has the time of each of the bytes.
+	bytes    []byte
+	arrivals []time.Time
 	// pauses has the places in bytes, above 0, that came after a pause.
 	pauses []int
 	// asked has the unit and function with which another slave's reply will start.
 	asked [2]byte
 }
 
-func (s *rtuSplitter) add(b []byte, afterPause bool) {
+// A heardFrame has the time of its last byte, since noise before it can put off the moment at which it is found.
+type heardFrame struct {
+	frame
+	arrived time.Time
+}
+
+func (s *rtuSplitter) add(b []byte, afterPause bool, arrived time.Time) {
 	if afterPause && len(s.bytes) > 0 && len(b) > 0 {
 		s.pauses = append(s.pauses, len(s.bytes))
 	}
 	s.bytes = append(s.bytes, b...)
+	for range b {
+		s.arrivals = append(s.arrivals, arrived)
+	}
 }
 
 func (s *rtuSplitter) drop(n int) {
-	s.bytes = slices.Delete(s.bytes, 0, n)
+	s.bytes, s.arrivals = slices.Delete(s.bytes, 0, n), slices.Delete(s.arrivals, 0, n)
 	s.pauses = slices.DeleteFunc(s.pauses, func(at int) bool { return at <= n })
 	for i := range s.pauses {
 		s.pauses[i] -= n
@@ -36,7 +48,7 @@ func (s *rtuSplitter) drop(n int) {
 }
 
 // next takes the next request, for whichever unit. Silent says that nothing has come for longer than any pause inside a frame.
-func (s *rtuSplitter) next(silent bool) (request frame, found bool) {
+func (s *rtuSplitter) next(silent bool) (request heardFrame, found bool) {
 	for len(s.bytes) > 0 {
 		size, isRequest := s.frameAt(0, silent)
 		if size == 0 {
@@ -46,7 +58,7 @@ func (s *rtuSplitter) next(silent bool) (request frame, found bool) {
 		}
 		s.asked = [2]byte{}
 		if isRequest {
-			request = unwrapRTU(bytes.Clone(s.bytes[:size]))
+			request = heardFrame{unwrapRTU(bytes.Clone(s.bytes[:size])), s.arrivals[size-1]}
 			if request.unit != broadcast && !s.ours(request.unit) {
 				s.asked = [2]byte{request.unit, request.pdu[0]}
 			}
@@ -55,7 +67,7 @@ func (s *rtuSplitter) next(silent bool) (request frame, found bool) {
 			return request, true
 		}
 	}
-	return frame{}, false
+	return heardFrame{}, false
 }
 
 // noise counts the first bytes, which are no frame, if it is sure that they will not become one.
@@ -63,12 +75,26 @@ func (s *rtuSplitter) noise(silent bool) int {
 	if len(s.bytes) > maxRTUFrame {
 		return append(slices.Clip(s.pauses), len(s.bytes))[0]
 	}
-	for _, at := range s.pauses {
-		if size, _ := s.frameAt(at, silent); silent && size > 0 {
+	// A busy line is never silent, so the frames behind a damaged one must not wait for that.
+	for i, at := range s.pauses {
+		if !silent && s.mayGrow(append([]int{0}, s.pauses...)[i]) {
+			break
+		}
+		if size, _ := s.frameAt(at, silent); size > 0 {
 			return at
 		}
 	}
 	return 0
+}
+
+// mayGrow reports whether more bytes could complete a frame that starts at a place. A vendor function does not tell its length.
+func (s *rtuSplitter) mayGrow(at int) bool {
+	b := s.bytes[at:]
+	if len(b) < minRTUFrame {
+		return true
+	}
+	request, reply := rtuRequestSize(b), rtuReplySize(b)
+	return request == 0 && b[1]&exceptionFlag == 0 || request > len(b) && request <= maxRTUFrame || reply > len(b) && reply <= maxRTUFrame
 }
 
 // frameAt returns the size of the frame that starts at a place, or 0 if there is none yet.
