@@ -49,6 +49,15 @@ var maxReversals = Limit{
 	},
 }
 
+// AfterAsked takes in a write, sent or not, for max_reversals alone. It reports a reversal beyond the limit.
+func (t Track) AfterAsked(p *Parameter, to Level, at holds.Span) (_ Track, exceeded bool) {
+	s := Shift{From: t.Level(), To: to, At: at}
+	t = Track{At: &to, Heading: t.Heading, Counted: map[budgets.Dimension]window{reversals: t.Counted[reversals]}}
+	way := t.Heading.Way
+	maxReversals.note(p, &t, s)
+	return t, t.Heading.Way != way && beyond(t.Counted[reversals].used(at), p.MaxReversals.Amount)
+}
+
 // deadbandFor has no slack for a leap, which is across all of the range however near its numbers are.
 func (p *Parameter) deadbandFor(s Shift) float64 {
 	if !math.IsNaN(s.From) && p.leaps(s.From, s.To) {

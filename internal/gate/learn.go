@@ -162,7 +162,7 @@ func (p *passage) learnCourse(it *price.Item) {
 	if !it.Reaches() || it.JudgedAtStart || p.DeniedUnread {
 		return
 	}
-	p.setCourse(it.History, p.CourseSeen(it))
+	p.setCourse(it.History, p.CourseJudged(it))
 }
 
 func (p *passage) setCourse(m *history.Point, course *history.Course) {

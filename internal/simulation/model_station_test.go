@@ -213,7 +213,10 @@ func (m *stationModel) answered(d *demand, told answer) {
 	d.over, d.ended = true, m.stamp()
 	m.underWay, m.unsaved = slices.DeleteFunc(m.underWay, func(other *demand) bool { return other == d }), append(m.unsaved, d)
 	for _, s := range d.settings {
-		m.traces[s.tag].readBy(d)
+		tr := m.traces[s.tag]
+		if tr.readBy(d); !d.arrived {
+			tr.refused = append(tr.refused, d)
+		}
 	}
 }
 

@@ -73,11 +73,25 @@ func (m *stationModel) checkTrip(shown shownTrip) {
 	if m.upsetAt != m.now.running && !slices.ContainsFunc(m.underWay, func(d *demand) bool {
 		return d.client == shown.client && d.device == shown.device && d.edition.timed == shown.timed &&
 			slices.ContainsFunc(slices.Concat(m.doubtfulRules(d), m.doubtfulLimits(d)), func(x excess) bool {
-				return x.onLimit == tripping && x.trips && strings.Contains(shown.limit, x.name)
+				return x.onLimit == tripping && x.trips && strings.Contains(shown.limit, x.name) || m.maySwing(d, shown.limit)
 			})
 	}) {
 		m.breach("needless", "%v is a trip for what does not trip, may not be broken, or is not that client's own doing", shown)
 	}
+}
+
+// maySwing reports whether a demand that is refused may be one reversal too many, if its client's refused ones count too.
+func (m *stationModel) maySwing(d *demand, limit string) bool {
+	return slices.ContainsFunc(d.settings, func(s setting) bool {
+		tr := m.traces[s.tag]
+		n := tr.perhapsWithin(d, period, func(w takenWrite) bool { return w.by.client == d.client })
+		for _, other := range slices.Concat(tr.refused, d.rivals) {
+			if other.client == d.client && (!other.over || d.entered.since(other.ended) <= atMost(period)) {
+				n++
+			}
+		}
+		return limit == s.tag.String()+" max_reversals" && d.edition.onLimit(tr.group) == tripping && n >= tr.maxReversals
+	})
 }
 
 // ownSince is the running time of a client's first write after which no other has written the tag, under the packs of now.

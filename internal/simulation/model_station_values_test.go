@@ -11,6 +11,8 @@ type tagTrace struct {
 	// spells has the values that it has truly had, and writes those that the gate may take for sent. Both end with the latest.
 	spells []spell
 	writes []takenWrite
+	// refused has the demands that did not reach the device.
+	refused []*demand
 	// blurredAt is when the gate last had cause to be wrong, by another master, a lost write or a crash.
 	blurredAt stamp
 	// stale is set from then until the gate has read and written it in peace. UnsureAt is its last read meanwhile.

@@ -27,6 +27,8 @@ type Course struct {
 	// Track has all clients' writes, and Own those of each client, where a limit trips.
 	mapping.Track `json:",inline"`
 	Own           map[string]mapping.Track `json:"own,omitempty"`
+	// Asked has the reversals of a client's writes and denied writes together, while those may be more than its own.
+	Asked map[string]mapping.Track `json:"asked,omitempty"`
 	// ExemptUntil is when each exemption ends, or 0 while it has not begun.
 	ExemptUntil [exemptions]holds.Span `json:"exempt_until,omitzero"`
 }
@@ -40,10 +42,37 @@ func (c *Course) Copy() Course {
 }
 
 // SetOwn replaces a client's track in a copy.
-func (c *Course) SetOwn(client string, t mapping.Track) {
-	own := map[string]mapping.Track{}
-	maps.Copy(own, c.Own)
-	own[client], c.Own = t, own
+func (c *Course) SetOwn(client string, t mapping.Track) { c.Own = with(c.Own, client, &t) }
+
+// SetAsked replaces or, for nil, removes a client's track in a copy.
+func (c *Course) SetAsked(client string, t *mapping.Track) { c.Asked = with(c.Asked, client, t) }
+
+func with(tracks map[string]mapping.Track, client string, t *mapping.Track) map[string]mapping.Track {
+	next := map[string]mapping.Track{}
+	maps.Copy(next, tracks)
+	if delete(next, client); t != nil {
+		next[client] = *t
+	}
+	return next
+}
+
+// AskedBy returns the track of all that a client has asked for.
+func (c *Course) AskedBy(client string) mapping.Track {
+	if asked, kept := c.Copy().Asked[client]; kept {
+		return asked
+	}
+	return c.Copy().Own[client]
+}
+
+// SeenBy leaves out the tracks of all other clients.
+func (c *Course) SeenBy(client string) Course {
+	only := func(tracks map[string]mapping.Track) map[string]mapping.Track {
+		if t, has := tracks[client]; has {
+			return map[string]mapping.Track{client: t}
+		}
+		return nil
+	}
+	return Course{c.Track, only(c.Own), only(c.Asked), c.ExemptUntil}
 }
 
 // Found returns the course with its point at some level that no write has given it.
@@ -75,7 +104,15 @@ func (m *Point) CourseTerms(p *mapping.Parameter) string {
 // Ages reports whether some point's limits still count time from a moment on.
 func (s *Set) Ages(from holds.Span) bool {
 	for _, h := range s.byAddress {
-		if h.Course != nil && h.Course.Ages(from) {
+		if h.Course == nil {
+			continue
+		}
+		for _, asked := range h.Course.Asked {
+			if asked.Ages(from) {
+				return true
+			}
+		}
+		if h.Course.Ages(from) {
 			return true
 		}
 	}

@@ -73,6 +73,7 @@ func (p *Plan) CourseAfter(it *Item, sent holds.Span) *history.Course {
 	news := p.noteExemptions(it, &c)
 	if parameter.HasTrack() && it.Resolved && !it.History.Outdated() {
 		news = p.noteShift(it, &c, sent) || news
+		news = p.noteAsked(it, &c, sent) || news
 	}
 	if !news {
 		return seen

@@ -25,6 +25,7 @@ func (p *Plan) effort() int { return effortOfItem*len(p.Items) + p.looked + int(
 func (p *Plan) again() *Plan {
 	q := NewPlan(p.Config, p.Request)
 	q.Snapshot, q.Others, q.Encoded, q.PassesUnread = p.Snapshot, p.Others, p.Encoded, p.PassesUnread
+	q.trial = true
 	q.UseHistory(p.known, p.Entered)
 	q.Interpret()
 	return q
@@ -88,19 +89,28 @@ func (p *Plan) NearestPassing() (value ot.Value, found bool) {
 	if it == nil || p.Undecided != nil || p.Call() != nil || p.Verdict != it.Verdict || !it.To.Value.IsNumber() || !it.refusedForValue() {
 		return value, false
 	}
+	if p.nearest == nil {
+		p.nearest = new(p.searchNearest(it))
+	}
+	return *p.nearest, p.nearest.Known()
+}
+
+func (p *Plan) searchNearest(it *Item) ot.Value {
 	// A trial takes about as much as the verdict did.
 	left := maxTried - p.effort()
 	if left < 0 {
-		return value, false
+		return ot.Value{}
 	}
 	list, wanted := p.candidates(it), it.To.Value.Float()
 	slices.SortStableFunc(list, func(a, b candidate) int { return cmp.Compare(math.Abs(a.value-wanted), math.Abs(b.value-wanted)) })
 	for _, c := range list {
-		if value, found = p.try(it, c); found || p.tried > left {
+		if value, passes := p.try(it, c); passes {
+			return value
+		} else if p.tried > left {
 			break
 		}
 	}
-	return value, found
+	return ot.Value{}
 }
 
 func (it *Item) refusedForValue() bool {

@@ -27,6 +27,8 @@ type Plan struct {
 	Renamed []string
 	// NotValid is a client outside its valid time.
 	NotValid bool
+	// trial only tries out another value, or fewer readings, for some other plan.
+	trial bool
 	// forecast prices a recipe's step ahead of time, on the courses that the steps before it will have left.
 	forecast        bool
 	forecastCourses map[*mapping.Parameter]*history.Course

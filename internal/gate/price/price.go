@@ -8,6 +8,7 @@ import (
 	"reeflexd/decide"
 	"reeflexd/decide/holds"
 	"reeflexd/internal/gate/state"
+	"reeflexd/mapping"
 	"reeflexd/ot"
 )
 
@@ -34,6 +35,11 @@ type Price struct {
 	// Tripped is the trip that the client is under at the device, and Trips the breach that begins one.
 	Tripped *state.Trip
 	Trips   *Breach
+	// Swings says that the trip is for reversals that denied writes have made, and asked is the client's track after such a write.
+	Swings bool
+	asked  *mapping.Track
+	// nearest is what NearestPassing has found.
+	nearest *ot.Value
 	// Trouble is what is wrong with the disk, and Undecided why the request ended outside the table.
 	Trouble   error
 	Undecided *Undecided
@@ -86,6 +92,7 @@ func (p *Plan) Judge(v View) {
 	if p.Verdict.Decision != decide.Deny || p.Observing() {
 		p.Trips = nil
 	}
+	p.countDenied()
 	switch {
 	case p.Stranger:
 		p.Verdict = Deny(decide.Rule(ot.UnknownClient))

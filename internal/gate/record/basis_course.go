@@ -18,16 +18,10 @@ func (b *Basis) keepCourses(p *price.Plan) {
 		if m.Course == nil {
 			return
 		}
-		c := *m.Course
-		if own, has := c.Own[p.Client.Name]; has {
-			c.Own = map[string]mapping.Track{p.Client.Name: own}
-		} else {
-			c.Own = nil
-		}
 		if b.Courses == nil {
 			b.Courses = map[string]courseBasis{}
 		}
-		b.Courses[onDevice(p, m.Physical[0])] = courseBasis{m.CourseTerms(point.Parameter), c}
+		b.Courses[onDevice(p, m.Physical[0])] = courseBasis{m.CourseTerms(point.Parameter), m.Course.SeenBy(p.Client.Name)}
 	})
 }
 

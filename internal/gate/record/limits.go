@@ -47,6 +47,10 @@ func withTrip(p *price.Plan, reason, next string) (_, _ string) {
 	if p.Trips == nil {
 		return reason, next
 	}
+	if p.Swings {
+		limit := p.Decisive.Point.MaxReversals
+		reason += fmt.Sprintf("; with those that were denied, its writes have turned back more often than the max_reversals of %s per %s", audit.Amount(limit.Amount), audit.Period(limit.Per))
+	}
 	return reason + "; this trips " + p.Client.Name, nextAfterTrip(p, p.Trips.TripFor)
 }
 
