@@ -2,7 +2,6 @@ package holds
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 )
@@ -22,49 +21,119 @@ const (
 
 // Book has every hold that is in force, and the latest that have ended. A hold in it never
 // changes: a Draft makes the next version, and Put replaces it. The zero Book is empty and ready.
+//
+// It has an index for each question that a write or a stop asks, so that neither takes longer for the holds of others.
 type Book[D any] struct {
 	byID map[string]*Hold[D]
+	all  list[D]
 	// inForce has each client's open holds, and its rejections until their time is up.
-	inForce map[string][]*Hold[D]
-	ended   []*Hold[D]
-	number  uint64
+	inForce map[string]list[D]
+	// openOn has the open holds of each point.
+	openOn map[string]list[D]
+	// earliest is, on each clock, no later than the deadline of any hold in force.
+	earliest Instant
+	pending  int
+	// ended is in the order in which they ended, and endedSize adds up their Size.
+	ended     []*Hold[D]
+	endedSize int
+	number    uint64
+}
+
+// A list has holds from the oldest.
+type list[D any] []*Hold[D]
+
+func (l list[D]) with(h *Hold[D]) list[D] {
+	at, _ := slices.BinarySearchFunc(l, h, byNumber)
+	return slices.Insert(l, at, h)
+}
+
+func (l list[D]) without(h *Hold[D]) list[D] {
+	if at, found := slices.BinarySearchFunc(l, h, byNumber); found {
+		return slices.Delete(l, at, at+1)
+	}
+	return l
 }
 
 // Put adds a hold, or replaces its earlier version.
 func (b *Book[D]) Put(h *Hold[D]) {
 	if b.byID == nil {
-		b.byID, b.inForce = map[string]*Hold[D]{}, map[string][]*Hold[D]{}
+		b.byID, b.inForce, b.openOn = map[string]*Hold[D]{}, map[string]list[D]{}, map[string]list[D]{}
 	}
-	old := b.byID[h.ID]
-	if i := slices.Index(b.ended, old); i >= 0 && !h.inForce() {
-		b.byID[h.ID], b.ended[i] = h, h
+	endedAt := len(b.ended)
+	if old := b.byID[h.ID]; old != nil {
+		endedAt = b.remove(old)
+	}
+	b.byID[h.ID], b.all, b.number = h, b.all.with(h), max(b.number, h.Number)
+	if !h.inForce() {
+		b.ended, b.endedSize = slices.Insert(b.ended, endedAt, h), b.endedSize+h.Size
 		return
 	}
-	b.Delete(h.ID)
-	if b.byID[h.ID], b.number = h, max(b.number, h.Number); !h.inForce() {
-		b.ended = append(b.ended, h)
-		return
+	b.inForce[h.Client], b.earliest = b.inForce[h.Client].with(h), b.earliest.orEarlier(h.Deadline)
+	if h.Status == Pending {
+		b.pending++
 	}
-	at, _ := slices.BinarySearchFunc(b.inForce[h.Client], h, byNumber)
-	b.inForce[h.Client] = slices.Insert(b.inForce[h.Client], at, h)
+	if h.Open() {
+		for _, point := range h.Points {
+			b.openOn[point] = b.openOn[point].with(h)
+		}
+	}
 }
 
 // Delete forgets a hold, if it is there.
 func (b *Book[D]) Delete(id string) {
 	if h := b.byID[id]; h != nil {
-		is := func(other *Hold[D]) bool { return other == h }
-		b.inForce[h.Client], b.ended = slices.DeleteFunc(b.inForce[h.Client], is), slices.DeleteFunc(b.ended, is)
-		delete(b.byID, id)
+		b.remove(h)
 	}
+}
+
+// remove returns the hold's place among those that have ended, which is the last if it had none.
+func (b *Book[D]) remove(h *Hold[D]) (endedAt int) {
+	delete(b.byID, h.ID)
+	b.all, b.inForce[h.Client] = b.all.without(h), b.inForce[h.Client].without(h)
+	if h.Status == Pending {
+		b.pending--
+	}
+	if h.Open() {
+		for _, point := range h.Points {
+			if b.openOn[point] = b.openOn[point].without(h); len(b.openOn[point]) == 0 {
+				delete(b.openOn, point)
+			}
+		}
+	} else if at := slices.Index(b.ended, h); at >= 0 {
+		b.ended, b.endedSize = slices.Delete(b.ended, at, at+1), b.endedSize-h.Size
+		return at
+	}
+	return len(b.ended)
+}
+
+// Due returns the oldest open holds that have reached their deadline, up to some number.
+func (b *Book[D]) Due(now Instant, most int) (due []*Hold[D]) {
+	if !now.Reached(b.earliest) {
+		return nil
+	}
+	for _, h := range b.all {
+		if h.Open() && now.Reached(h.Deadline) {
+			if due = append(due, h); len(due) == most {
+				break
+			}
+		}
+	}
+	return due
 }
 
 // Sweep counts the rejections whose time is up among the holds that have ended.
 func (b *Book[D]) Sweep(now Instant) {
+	if !now.Reached(b.earliest) {
+		return
+	}
+	b.earliest = now.Add(24 * time.Hour)
 	for client, list := range b.inForce {
 		b.inForce[client] = slices.DeleteFunc(list, func(h *Hold[D]) bool {
 			over := h.Status == Rejected && now.Reached(h.Deadline)
 			if over {
-				b.ended = append(b.ended, h)
+				b.ended, b.endedSize = append(b.ended, h), b.endedSize+h.Size
+			} else {
+				b.earliest = b.earliest.orEarlier(h.Deadline)
 			}
 			return over
 		})
@@ -125,6 +194,14 @@ func (b *Book[D]) Get(id string) *Hold[D] { return b.byID[id] }
 func (b *Book[D]) InForce(client string) []*Hold[D] { return b.inForce[client] }
 
 // All returns every hold, from the oldest.
-func (b *Book[D]) All() []*Hold[D] { return slices.SortedFunc(maps.Values(b.byID), byNumber) }
+func (b *Book[D]) All() []*Hold[D] { return slices.Clone(b.all) }
 
-func byNumber[D any](a, b *Hold[D]) int { return cmp.Compare(a.Number, b.Number) }
+// Pending counts the holds that wait for an answer.
+func (b *Book[D]) Pending() int { return b.pending }
+
+func byNumber[D any](a, b *Hold[D]) int {
+	if a.Number == b.Number {
+		return cmp.Compare(a.ID, b.ID)
+	}
+	return cmp.Compare(a.Number, b.Number)
+}

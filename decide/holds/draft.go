@@ -28,6 +28,14 @@ func (d *Draft[D]) Get(id string) *Hold[D] {
 	return d.book.byID[id]
 }
 
+// latest is Get for a hold of the book.
+func (d *Draft[D]) latest(h *Hold[D]) *Hold[D] {
+	if i, changed := d.places[h.ID]; changed {
+		return d.Changed[i]
+	}
+	return h
+}
+
 // Put takes a hold as it is.
 func (d *Draft[D]) Put(h Hold[D]) {
 	old := d.Get(h.ID)
@@ -55,17 +63,18 @@ func (d *Draft[D]) change(id string, change func(*Hold[D])) {
 
 // Raise opens a hold for a question whose fate is Ask, and ends those that it replaces.
 func (d *Draft[D]) Raise(id string, q Question, detail D, ttl time.Duration) {
+	own := d.book.inForce[q.Client]
 	replace := func(why Ending, matches func(*Hold[D]) bool) {
-		for _, h := range d.open(matches) {
+		for _, h := range d.open(own, matches) {
 			d.End(h.ID, why)
 			d.Link(h.ID, id)
 		}
 	}
-	replace(Outgrown, func(h *Hold[D]) bool { return h.Client == q.Client && h.Subject == q.Subject })
+	replace(Outgrown, func(h *Hold[D]) bool { return h.Subject == q.Subject })
 	replace(Superseded, func(h *Hold[D]) bool { return h.Status == Pending && h.Rivals(&q) })
 	if q.envelope() {
 		// An adapter may ask its own user, and never answer a hold here.
-		waiting := d.open(func(h *Hold[D]) bool { return h.Client == q.Client && h.Status == Pending && h.envelope() })
+		waiting := d.open(own, func(h *Hold[D]) bool { return h.Status == Pending && h.envelope() })
 		for _, h := range waiting[:max(len(waiting)+1-MaxPending, 0)] {
 			d.End(h.ID, Superseded)
 		}
@@ -102,12 +111,12 @@ func (d *Draft[D]) Approve(id string, answer Answer, ttl time.Duration) {
 func (d *Draft[D]) Reject(id string, answer Answer) {
 	d.change(id, func(h *Hold[D]) { h.Status, h.Answer = Rejected, answer })
 	rejection := d.Get(id)
-	d.SpendOffers(func(h *Hold[D]) bool { return h.ID == id || h.Rivals(&rejection.Question) })
+	d.SpendOffers(rejection.Client, func(h *Hold[D]) bool { return h.ID == id || h.Rivals(&rejection.Question) })
 	d.overrule(rejection)
 }
 
 func (d *Draft[D]) overrule(rejection *Hold[D]) {
-	d.EndAll(Overruled, func(h *Hold[D]) bool { return h.Client == rejection.Client && h.Touches(rejection.Points) })
+	d.EndOf(rejection.Client, Overruled, func(h *Hold[D]) bool { return h.Touches(rejection.Points) })
 }
 
 // Extend puts a copy of a rejection in force against another client, unless that has one already.
@@ -124,11 +133,13 @@ func (d *Draft[D]) Extend(rejection *Hold[D], id, client string) (extended bool)
 	return true
 }
 
-// SpendOffers marks the offers of the holds that match as answered, so that one need cannot be
+// SpendOffers marks the offers of a client's holds that match as answered, so that one need cannot be
 // granted once for each of its requests. It returns those holds.
-func (d *Draft[D]) SpendOffers(matches func(*Hold[D]) bool) (spent []*Hold[D]) {
-	for _, h := range d.book.All() {
-		if h = d.Get(h.ID); h.Offers() && matches(h) {
+func (d *Draft[D]) SpendOffers(client string, matches func(*Hold[D]) bool) (spent []*Hold[D]) {
+	own := slices.DeleteFunc(slices.Concat(d.book.inForce[client], d.book.ended), func(h *Hold[D]) bool { return h.Client != client })
+	slices.SortFunc(own, byNumber)
+	for _, h := range own {
+		if h = d.latest(h); h.Offers() && matches(h) {
 			d.change(h.ID, func(h *Hold[D]) { h.Granted = true })
 			spent = append(spent, h)
 		}
@@ -146,16 +157,38 @@ func (d *Draft[D]) End(id string, why Ending) {
 	d.change(id, func(h *Hold[D]) { h.Status, h.Ending, h.Consumed, h.UsedBy = Expired, why, time.Time{}, "" })
 }
 
-// EndAll ends every open hold that matches.
+// EndAll ends every open hold that matches. It looks at them all, so it is not for the way of a write.
 func (d *Draft[D]) EndAll(why Ending, matches func(*Hold[D]) bool) {
-	for _, h := range d.open(matches) {
+	d.endAmong(d.book.all, why, matches)
+}
+
+// EndOf ends a client's open holds that match.
+func (d *Draft[D]) EndOf(client string, why Ending, matches func(*Hold[D]) bool) {
+	d.endAmong(d.book.inForce[client], why, matches)
+}
+
+// EndOn ends the open holds that match and are about any of some points.
+func (d *Draft[D]) EndOn(points []string, why Ending, matches func(*Hold[D]) bool) {
+	var found list[D]
+	for _, point := range points {
+		found = append(found, d.book.openOn[point]...)
+	}
+	slices.SortFunc(found, byNumber)
+	d.endAmong(slices.Compact(found), why, matches)
+}
+
+func (d *Draft[D]) endAmong(among list[D], why Ending, matches func(*Hold[D]) bool) {
+	for _, h := range d.open(among, matches) {
 		d.End(h.ID, why)
 	}
 }
 
 // Age ends the open holds that have reached their deadline.
-func (d *Draft[D]) Age() {
-	for _, h := range d.open(func(h *Hold[D]) bool { return d.now.Reached(h.Deadline) }) {
+func (d *Draft[D]) Age() { d.AgeAmong(d.book.Due(d.now, len(d.book.all))) }
+
+// AgeAmong is Age for some of the book's holds.
+func (d *Draft[D]) AgeAmong(among []*Hold[D]) {
+	for _, h := range d.open(among, func(h *Hold[D]) bool { return d.now.Reached(h.Deadline) }) {
 		switch {
 		case h.Status == Pending:
 			d.End(h.ID, TimedOut)
@@ -167,36 +200,31 @@ func (d *Draft[D]) Age() {
 	}
 }
 
-// open returns the book's open holds that match, as the draft has them, from the oldest.
-func (d *Draft[D]) open(matches func(*Hold[D]) bool) (found []*Hold[D]) {
-	for _, list := range d.book.inForce {
-		for _, h := range list {
-			if len(d.Changed) > 0 {
-				h = d.Get(h.ID)
-			}
-			if h.Open() && matches(h) {
-				found = append(found, h)
-			}
+// open returns those of some of the book's holds that are open and match, as the draft has them.
+func (d *Draft[D]) open(among list[D], matches func(*Hold[D]) bool) (found []*Hold[D]) {
+	for _, h := range among {
+		if h = d.latest(h); h.Open() && matches(h) {
+			found = append(found, h)
 		}
 	}
-	slices.SortFunc(found, byNumber)
 	return found
 }
 
 // Surplus returns the oldest of the ended holds, as far as they are too many once the draft is in force.
 // Ask when the Size of each changed hold is set.
 func (d *Draft[D]) Surplus() (ids []string) {
-	ended, size := slices.Clone(d.book.ended), 0
+	var ending []*Hold[D]
+	size := d.book.endedSize
 	for _, h := range d.Changed {
 		if old := d.book.byID[h.ID]; !h.inForce() && (old == nil || old.inForce()) {
-			ended = append(ended, h)
+			ending, size = append(ending, h), size+h.Size
 		}
 	}
-	for _, h := range ended {
-		size += h.Size
-	}
-	for ; len(ended) > keptEnded || size > keptBytes && len(ended) > maxStopped; ended = ended[1:] {
-		ids, size = append(ids, ended[0].ID), size-ended[0].Size
+	left := len(d.book.ended) + len(ending)
+	for _, ended := range [...][]*Hold[D]{d.book.ended, ending} {
+		for ; len(ended) > 0 && (left > keptEnded || size > keptBytes && left > maxStopped); ended = ended[1:] {
+			ids, size, left = append(ids, ended[0].ID), size-ended[0].Size, left-1
+		}
 	}
 	return ids
 }

@@ -39,6 +39,14 @@ func (i Instant) Reached(deadline Instant) bool {
 	return i.Uptime >= deadline.Uptime || !i.Wall.Before(deadline.Wall)
 }
 
+// orEarlier takes the earlier time of each clock.
+func (i Instant) orEarlier(other Instant) Instant {
+	if other.Wall.Before(i.Wall) {
+		i.Wall = other.Wall
+	}
+	return Instant{i.Wall, min(i.Uptime, other.Uptime)}
+}
+
 // Status is where a hold is in its life.
 type Status string
 

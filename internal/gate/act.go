@@ -70,7 +70,7 @@ func (g *Gate) act(ctx context.Context, change func(*state.Entry) error) error {
 }
 
 func (g *Gate) enact(change func(*state.Entry) error) (store.Commit, error) {
-	g.mu.Lock()
+	g.lockToAge()
 	defer g.mu.Unlock()
 	now := g.clock()
 	g.ageHolds(now)

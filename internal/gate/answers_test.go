@@ -25,7 +25,7 @@ var jargon = regexp.MustCompile(`\b(max|min|physical|envelope|objects|external)_
 // expectPlainWords is asked of every hold that any scenario leaves.
 func (r *rig) expectPlainWords() {
 	for _, h := range r.Holds() {
-		if text := record.Sentence(&h) + " " + record.Progress(&h); jargon.MatchString(text) || strings.Contains(text, "beyond a limit") || strings.Contains(text, "a rule of the plant asks") {
+		if text := record.Sentence(h) + " " + record.Progress(h); jargon.MatchString(text) || strings.Contains(text, "beyond a limit") || strings.Contains(text, "a rule of the plant asks") {
 			r.t.Errorf("an operator is told: %s", text)
 		}
 	}
@@ -100,10 +100,10 @@ func TestARecipeNeedsAsManyPeopleAsAnyOfItsPoints(t *testing.T) {
 	r.approveLast()
 	expectRun(t, r.cook("bulk", "fire", "level", 10, nil), price.RuleApprovals, "")
 	h := r.Holds()[0]
-	check.Equal(t, "the gravity", price.GravityOf(&h), price.Grave)
+	check.Equal(t, "the gravity", price.GravityOf(h), price.Grave)
 	_, err := r.Resolve(t.Context(), Act{Person: "ana"}, h.ID, Approve)
 	check.Must(t, err)
 	expectRun(t, r.cook("bulk", "fire", "level", 10, nil), price.RuleApproved, "ran ran ran")
-	check.Equal(t, "the progress", r.progress(&r.Holds()[0]), "used: Approved by lead and ana. The recipe ran to its end.")
+	check.Equal(t, "the progress", r.progress(r.Holds()[0]), "used: Approved by lead and ana. The recipe ran to its end.")
 	check.Equal(t, "the first approvals recorded", len(r.records(audit.Approval)), 1)
 }

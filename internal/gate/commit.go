@@ -78,7 +78,7 @@ func (g *Gate) commit(r request, p *price.Price, now holds.Instant) committed {
 	}
 	if c.saving = g.write(e, store.Required); len(p.Question.Points) > 0 {
 		g.changeHolds(now, func(d *holds.Draft[state.Detail]) {
-			d.EndAll(holds.Needless, func(h *state.Hold) bool { return h.Status == holds.Pending && h.Rivals(&p.Question) })
+			d.EndOf(p.Question.Client, holds.Needless, func(h *state.Hold) bool { return h.Status == holds.Pending && h.Rivals(&p.Question) })
 		})
 	}
 	return c

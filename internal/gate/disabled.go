@@ -64,7 +64,7 @@ func disabling(b *state.DisabledPoint, d *config.Device) *audit.Record {
 // haltPoint ends the changes to a point that are under way or approved.
 func (g *Gate) haltPoint(e *state.Entry, b *state.DisabledPoint, d *config.Device) {
 	refs, bits := b.Refs(d), state.DisabledBits{}
-	e.Holds.EndAll(holds.Disabled, func(h *state.Hold) bool { return h.HasApproval() && h.Touches(refs) })
+	e.Holds.EndOn(refs, holds.Disabled, (*state.Hold).HasApproval)
 	bits.Add(b)
 	for _, place := range g.devices[d.Name].line.Places {
 		if place.Changing && place.Owner.Any(func(it *price.Item) bool { return it.Changes() && it.Meets(bits) }) {

@@ -74,7 +74,7 @@ type Gate struct {
 	unfinished sync.WaitGroup
 
 	// mu guards the rest.
-	mu sync.Mutex
+	mu mutex
 	// state changes only by entries, and by forgetting what has ended. Disabled is its disabled points, as they lie in the configuration in force.
 	state    *state.State
 	disabled map[string]state.DisabledBits
@@ -166,7 +166,7 @@ const sweepEvery = time.Minute
 
 // Tick ends what has run out, and records counts that are due. Call it every second.
 func (g *Gate) Tick() {
-	g.mu.Lock()
+	g.lockToAge()
 	defer g.mu.Unlock()
 	e := g.state.NewEntry(g.clock())
 	e.Holds.Age()

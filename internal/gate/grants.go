@@ -101,7 +101,7 @@ func (g *Gate) addGrant(e *state.Entry, topUp audit.TopUp, answer holds.Answer, 
 // settle answers the offers of the holds that a new grant makes room for, and of some others, so that one need is
 // granted once. Those that only a budget holds end: the client's next request passes, or asks for what is still lacking.
 func settle(e *state.Entry, grant *state.Grant, also func(*state.Hold) bool) {
-	for _, h := range e.Holds.SpendOffers(func(h *state.Hold) bool {
+	for _, h := range e.Holds.SpendOffers(grant.TopUp.Client, func(h *state.Hold) bool {
 		return h.Detail.Offer != nil && !e.Now.Reached(h.Deadline) && (h.Detail.Offer.Overlaps(&grant.TopUp) || also(h))
 	}) {
 		e.Holds.Amend(h.ID, func(d *state.Detail) { d.Given = grant })

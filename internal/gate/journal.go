@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"time"
 
@@ -46,6 +47,24 @@ func (g *Gate) changeHolds(now holds.Instant, change func(*holds.Draft[state.Det
 	}
 }
 
+// agedAtOnce is about a millisecond's work.
+const agedAtOnce = 32
+
+// lockToAge takes the mutex once few holds are left to age. Those of a storm run out together, and stops must pass in between.
+func (g *Gate) lockToAge() {
+	for {
+		g.mu.Lock()
+		now := g.clock()
+		due := g.state.Holds().Due(now, agedAtOnce)
+		if len(due) < agedAtOnce {
+			return
+		}
+		g.changeHolds(now, func(d *holds.Draft[state.Detail]) { d.AgeAmong(due) })
+		g.mu.Unlock()
+		runtime.Gosched()
+	}
+}
+
 func (g *Gate) ageHolds(now holds.Instant) {
 	g.changeHolds(now, (*holds.Draft[state.Detail]).Age)
 	g.state.SweepHolds(now)
@@ -53,8 +72,9 @@ func (g *Gate) ageHolds(now holds.Instant) {
 
 // ageHoldsOf comes before pricing, which takes each of a client's holds for what its status says.
 func (g *Gate) ageHoldsOf(client string, now holds.Instant) {
-	if slices.ContainsFunc(g.state.Holds().InForce(client), func(h *state.Hold) bool { return now.Reached(h.Deadline) }) {
-		g.ageHolds(now)
+	if own := g.state.Holds().InForce(client); slices.ContainsFunc(own, func(h *state.Hold) bool { return now.Reached(h.Deadline) }) {
+		g.changeHolds(now, func(d *holds.Draft[state.Detail]) { d.AgeAmong(own) })
+		g.state.SweepHolds(now)
 	}
 }
 

@@ -143,7 +143,7 @@ func TestOneHoldCoversARecipeAndItsArgumentsOnce(t *testing.T) {
 	expectRun(t, r.cook("tuner", "cycle", "speed", 50, nil), decide.ModeChangeLive, "")
 	expectRun(t, r.cook("tuner", "cycle", "speed", 50, nil), decide.ModeChangeLive, "")
 	check.Equal(t, "the holds", len(r.Holds()), 1)
-	check.Equal(t, "the sentence", record.Sentence(&r.Holds()[0]), "tuner wants to run recipe cycle(speed = 50), and so set plant.drive to stopped, raise plant.speed from 0 to 50 % (safe range 0 to 100 %), "+
+	check.Equal(t, "the sentence", record.Sentence(r.Holds()[0]), "tuner wants to run recipe cycle(speed = 50), and so set plant.drive to stopped, raise plant.speed from 0 to 50 % (safe range 0 to 100 %), "+
 		"change plant.drive from stopped to running, which is held because plant.drive changes how the live plant runs")
 	r.approveLast()
 	expectRun(t, r.cook("tuner", "cycle", "speed", 90, nil), decide.ModeChangeLive, "")

@@ -125,7 +125,7 @@ func (g *Gate) acceptOffer(e *state.Entry, h *state.Hold, answer holds.Answer) e
 	if err != nil {
 		return err
 	}
-	e.Holds.SpendOffers(func(other *state.Hold) bool { return other.ID == h.ID })
+	e.Holds.SpendOffers(h.Client, func(other *state.Hold) bool { return other.ID == h.ID })
 	e.Holds.Amend(h.ID, func(d *state.Detail) { d.Given = &grant })
 	switch answer.Grant = grant.ID; {
 	case h.Status != holds.Pending:

@@ -195,9 +195,9 @@ func (r *rig) playQuestion(question string, args []string) string {
 			}
 		}
 	case "sentence":
-		return record.Sentence(&r.Holds()[r.numbers(args)[0]-1])
+		return record.Sentence(r.Holds()[r.numbers(args)[0]-1])
 	case "progress":
-		return r.progress(&r.Holds()[r.numbers(args)[0]-1])
+		return r.progress(r.Holds()[r.numbers(args)[0]-1])
 	case "reason":
 		return r.lastResult().Reason
 	case "next":

@@ -1,29 +1,25 @@
 package gate
 
 import (
-	"reeflexd/decide/holds"
 	"reeflexd/internal/gate/record"
 	"reeflexd/internal/gate/state"
 )
 
-// Holds returns every hold that is in force and the latest that have ended, from the oldest.
-func (g *Gate) Holds() []state.Hold {
-	g.mu.Lock()
+// Holds returns every hold that is in force and the latest that have ended, from the oldest. They are shared, and must not be changed.
+func (g *Gate) Holds() []*state.Hold {
+	g.lockToAge()
 	defer g.mu.Unlock()
 	g.ageHolds(g.clock())
-	all := g.state.Holds().All()
-	list := make([]state.Hold, len(all))
-	for i, h := range all {
-		list[i] = *h
-	}
-	return list
+	return g.state.Holds().All()
 }
 
 // Hold returns one hold.
 func (g *Gate) Hold(id string) (state.Hold, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.ageHolds(g.clock())
+	if h := g.state.Holds().Get(id); h != nil {
+		g.ageHoldsOf(h.Client, g.clock())
+	}
 	if h := g.state.Holds().Get(id); h != nil {
 		return *h, nil
 	}
@@ -31,17 +27,10 @@ func (g *Gate) Hold(id string) (state.Hold, error) {
 }
 
 // PendingHolds counts the holds that wait for an answer.
-func (g *Gate) PendingHolds() (n int) {
+func (g *Gate) PendingHolds() int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for client := range g.Config().Clients {
-		for _, h := range g.state.Holds().InForce(client) {
-			if h.Status == holds.Pending {
-				n++
-			}
-		}
-	}
-	return n
+	return g.state.Holds().Pending()
 }
 
 // Subscribe follows the records that the gate makes. It never slows the gate.

@@ -60,12 +60,12 @@ func (s *Server) listHolds(c *call) {
 		c.fail(invalidRequest, err.Error())
 		return
 	}
-	found := slices.DeleteFunc(s.gate.Holds(), func(h state.Hold) bool {
-		return !c.sees(&h) || h.Number <= l.after || l.status != "" && h.Status != l.status
+	found := slices.DeleteFunc(s.gate.Holds(), func(h *state.Hold) bool {
+		return !c.sees(h) || h.Number <= l.after || l.status != "" && h.Status != l.status
 	})
 	p := page{Count: min(len(found), l.limit)}
 	for i := range p.Count {
-		p.Items = append(p.Items, view.HoldOf(&found[i]))
+		p.Items = append(p.Items, view.HoldOf(found[i]))
 	}
 	if len(found) > p.Count {
 		p.Next = new(strconv.FormatUint(found[p.Count-1].Number, 10))

@@ -46,11 +46,11 @@ type holdLine struct {
 }
 
 // listOf takes the holds from the oldest. Among those of one gravity, each client's stay together.
-func listOf(all []state.Hold) *holdList {
+func listOf(all []*state.Hold) *holdList {
 	var l holdList
 	var ended []*state.Hold
-	for i := range all {
-		switch h := &all[i]; {
+	for _, h := range all {
+		switch {
 		case h.Status == holds.Pending:
 			l.Waiting = append(l.Waiting, lineOf(h))
 		case h.Open():

@@ -89,7 +89,7 @@ func (s *Server) routes() {
 func (s *Server) holds(_ context.Context, statuses []holds.Status) (list []view.Hold, _ error) {
 	for _, h := range s.gate.Holds() {
 		if slices.Contains(statuses, h.Status) {
-			list = append(list, view.HoldOf(&h))
+			list = append(list, view.HoldOf(h))
 		}
 	}
 	return list, nil
@@ -99,7 +99,7 @@ func (s *Server) holds(_ context.Context, statuses []holds.Status) (list []view.
 const shortestID = 6
 
 func (s *Server) hold(_ context.Context, id string) (view.Hold, error) {
-	found := slices.DeleteFunc(s.gate.Holds(), func(h state.Hold) bool { return !strings.HasPrefix(h.ID, strings.ToLower(id)) })
+	found := slices.DeleteFunc(s.gate.Holds(), func(h *state.Hold) bool { return !strings.HasPrefix(h.ID, strings.ToLower(id)) })
 	switch {
 	case len(id) < shortestID:
 		return view.Hold{}, fmt.Errorf("%w: give at least %d digits of its id", gate.ErrNoHold, shortestID)
@@ -108,7 +108,7 @@ func (s *Server) hold(_ context.Context, id string) (view.Hold, error) {
 	case len(found) > 1:
 		return view.Hold{}, fmt.Errorf("%d holds start with %q: give more of the id", len(found), id)
 	}
-	return view.HoldOf(&found[0]), nil
+	return view.HoldOf(found[0]), nil
 }
 
 func (s *Server) resolve(ctx context.Context, r Resolution) (view.Hold, error) {

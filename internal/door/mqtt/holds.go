@@ -62,12 +62,12 @@ func (s *session) resynchronise() {
 	for _, h := range s.gate.Holds() {
 		delete(forgotten, h.ID)
 		if told, open := s.open[h.ID]; open && told != h.Status {
-			s.concludeHold(&h)
+			s.concludeHold(h)
 			// Not every broker shows the gateway what an earlier connection has left there.
 			s.retained.clear(s.gateway.HoldTopic(RequestTopic, h.ID))
 		}
 		if h.Status == holds.Pending {
-			s.ask(h.ID, requestOf(s.gateway, &h))
+			s.ask(h.ID, requestOf(s.gateway, h))
 		}
 	}
 	for id := range forgotten {

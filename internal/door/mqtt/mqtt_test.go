@@ -33,7 +33,7 @@ func TestARequestHasTheSameBytesAfterAnAnswerAndARestart(t *testing.T) {
 		first := requestOf(gateway, draft.Get("id"))
 		book.Put(draft.Get("id"))
 		draft = book.Draft(now.Add(time.Minute))
-		draft.SpendOffers(func(*state.Hold) bool { return true })
+		draft.SpendOffers("tuner", func(*state.Hold) bool { return true })
 		draft.Approve("id", holds.Answer{By: "human:ana"}, time.Minute)
 		if later := requestOf(gateway, asStored(draft.Get("id"))); !bytes.Equal(first, later) {
 			t.Fatalf("%s\nbecame\n%s", first, later)

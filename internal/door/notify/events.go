@@ -24,7 +24,7 @@ const unansweredFor = 24 * time.Hour
 type Source struct {
 	Config func() *config.Config
 	Status func() view.Status
-	Holds  func() []state.Hold
+	Holds  func() []*state.Hold
 	Trips  func() []gate.Trip
 }
 
@@ -62,10 +62,9 @@ func subjectOf(h *state.Hold) string {
 }
 
 // holdEvents also returns the ids of the holds that were replaced.
-func holdEvents(all []state.Hold, now time.Time) (events []event, replaced map[string]bool) {
+func holdEvents(all []*state.Hold, now time.Time) (events []event, replaced map[string]bool) {
 	replaced = map[string]bool{}
-	for i := range all {
-		h := &all[i]
+	for _, h := range all {
 		e := event{version: h.ID, client: h.Client, device: h.Detail.Device, hold: h}
 		switch {
 		case h.Status == holds.Pending:

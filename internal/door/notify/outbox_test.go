@@ -23,7 +23,7 @@ type night struct {
 	t      *testing.T
 	now    time.Time
 	second int
-	holds  []state.Hold
+	holds  []*state.Hold
 	status view.Status
 	// refuse is what each attempt ends in.
 	refuse error
@@ -51,13 +51,13 @@ func (n *night) restart() {
 }
 
 func (n *night) hold(point string) {
-	n.holds = append(n.holds, state.Hold{
+	n.holds = append(n.holds, &state.Hold{
 		ID: fmt.Sprint(len(n.holds)), Status: holds.Pending, Created: holds.Instant{Wall: n.now}, Question: holds.Question{Client: "tuner", Points: []string{point}},
 	})
 }
 
 func (n *night) endLast(ending holds.Ending) {
-	h := &n.holds[len(n.holds)-1]
+	h := n.holds[len(n.holds)-1]
 	h.Status, h.Ending, h.Deadline.Wall = holds.Expired, ending, n.now
 }
 
