@@ -12,6 +12,7 @@ func (p *Pack) PointsOf(parameter *Parameter) []*Point {
 // index finds each parameter's aliases, and each node's points that have only a part of it.
 func (p *Pack) index() {
 	p.separateReads()
+	p.indexDependedOn()
 	p.aliases, p.parts = map[*Parameter][]*Point{}, map[ot.Address][]*Point{}
 	p.members = map[string][]*Point{}
 	for _, point := range p.Points {

@@ -73,7 +73,7 @@ methods.dose = { object = "i=2", method = "i=3", verb = "actuate", args = [{ nam
 // meaningless are the fields that say where a thing is written, or follow from others.
 var meaningless = []string{
 	"Pack.byName", "Pack.byCell", "Pack.readByCell", "Pack.aliases", "Pack.parts", "Pack.members", "Pack.files", "Point.grids", "Point.Place", "Recipe.Place", "Test.File", "Test.Line", "Span.Cells",
-	"Pack.rulesOn", "Pack.folder", "Pack.site", "Rule.Place", "Rule.Formula", "Rule.Operands", "Rule.when", "Rule.require",
+	"Pack.rulesOn", "Pack.dependedOn", "Pack.folder", "Pack.site", "Rule.Place", "Rule.Formula", "Rule.Operands", "Rule.when", "Rule.require",
 	"Parameter.StartsWith", "Parameter.NamesStops",
 }
 

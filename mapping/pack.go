@@ -44,6 +44,8 @@ type Pack struct {
 	parts   map[ot.Address][]*Point
 	members map[string][]*Point
 	rulesOn map[*Parameter][]*Rule
+
+	dependedOn map[*Parameter]bool
 	// folder is how people know the place of the files.
 	folder string
 	files  []file

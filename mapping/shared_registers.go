@@ -47,6 +47,12 @@ func (p *Pack) ReadAt(cell ot.Address) []*Point {
 	return p.At(cell)
 }
 
+// Readable reports whether the pack maps a cell, and lets it be read.
+func (p *Pack) Readable(cell ot.Address) bool {
+	points := p.ReadAt(cell)
+	return len(points) > 0 && !slices.ContainsFunc(points, func(point *Point) bool { return point.WriteOnly })
+}
+
 var writeSetsAspect = aspect{
 	what:  "a write there sets",
 	spell: func(p *Point) string { return p.WriteSets },

@@ -31,6 +31,10 @@ type Passage interface {
 	// requests of its connection.
 	Lane() Lane
 
+	// MayShareRead reports whether the gate will read only the cells that the request writes,
+	// and no earlier request writes those. Any read of them that is sent from now on will then do.
+	MayShareRead() bool
+
 	// Finish decides, records and, if allowed, sends. It must be called exactly
 	// once, even after the client has left. The gate then keeps nothing of the request.
 	Finish() Result

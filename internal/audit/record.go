@@ -131,6 +131,8 @@ type Write struct {
 	Via  string   `json:"via,omitzero"`
 	From ot.Value `json:"from"`
 	To   ot.Value `json:"to"`
+	// FromUnread says that From is the last value that was sent or read, and was not read for this write.
+	FromUnread bool `json:"from_unread,omitzero"`
 	// OrFrom has the other values that the point may have had, where the device does not show every write at once.
 	OrFrom []ot.Value `json:"or_from,omitempty"`
 	// Carried marks a point that is not written, and that the request's start puts in force.

@@ -152,6 +152,9 @@ func (w *Write) String() string {
 	case w.From.Equal(w.To):
 		return w.Point + " at " + to
 	}
+	if w.FromUnread {
+		from += " (not read)"
+	}
 	return w.Point + " from " + from + " to " + to
 }
 

@@ -122,6 +122,7 @@ func startModbus(host *Host, served []Served) (Relay, error) {
 		d := s.Settings.(*Modbus).device()
 		d.Listener, d.ReportPort, d.Guard, d.Poll = s.Listener, s.ReportPort, s.Guard, s.Poll
 		d.Like = func(function uint8) uint8 { return s.Pack().Like(function) }
+		d.Mapped = func(cell ot.Address) bool { return s.Pack().Readable(cell) }
 		if s.ListenTLS != nil {
 			d.ListenTLS = &modbus.ListenTLS{Certificate: *s.ListenTLS, Identify: host.Gate.IdentifyHolder}
 		}

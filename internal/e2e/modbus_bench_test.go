@@ -32,14 +32,6 @@ listen modbus
 	return address
 }
 
-func (m master) repeats(name string, pdu func() []byte) *trial {
-	return &trial{name: name, do: func() {
-		if code := m.send(pdu()); code != passed {
-			m.t.Fatalf("%s: exception %d", name, code)
-		}
-	}}
-}
-
 func BenchmarkModbusRead(b *testing.B) {
 	for _, registers := range []uint16{1, 125} {
 		b.Run(fmt.Sprintf("registers=%d", registers), func(b *testing.B) {
@@ -55,18 +47,9 @@ func BenchmarkModbusRead(b *testing.B) {
 	}
 }
 
-// benchPack has setpoints in the holding registers from 0 on.
-func benchPack(points int) string {
-	pack := []byte("format = 1\npack = \"oven\"\nversion = \"1.0.0\"\n[modbus]\naddressing = \"wire\"\nword_order = \"high-first\"\n")
-	for i := range points {
-		pack = fmt.Appendf(pack, "[points.sp%d]\nholding = %[1]d\ntype = \"int16\"\nscale = 0.1\nunit = \"degC\"\nverb = \"set\"\nrange = [20.0, 90.0]\n", i)
-	}
-	return string(pack)
-}
-
 func newSetpoints(b *testing.B, points int, deviceKeys string) (*gateway, *modbustest.Device) {
 	device := modbustest.NewDevice(b)
-	g := newGateway(b, modbusDevice("oven", device.Addr(), 1)+deviceKeys+tuner+unlimited)
+	g := newGateway(b, modbusDevice("oven", device.Addr(), 1)+deviceKeys+tuner+ample)
 	g.replaceOvenPack(benchPack(points))
 	return g, device
 }
@@ -75,18 +58,6 @@ func startSetpoints(b *testing.B, points int, deviceKeys string) (*gateway, *mod
 	g, device := newSetpoints(b, points, deviceKeys)
 	g.start()
 	return g, device
-}
-
-// changing writes a block whose every value differs from the last time.
-func changing(first uint16, points int) func() []byte {
-	values, n := make([]uint16, points), uint16(0)
-	return func() []byte {
-		n++
-		for i := range values {
-			values[i] = 300 + n%500
-		}
-		return modbustest.WriteRegisters(first, values...)
-	}
 }
 
 // BenchmarkModbusWrite sets a governed, durable write beside its floor: a read

@@ -37,6 +37,26 @@ func (p *passage) decide(readErr error) (_ committed, refused *ot.Result) {
 	g.ageHoldsOf(p.Client.Name, now)
 	p.Judge(g.viewOn(p.Device, now, p.Observing()))
 	p.found.Basis = record.BasisOf(p.Plan)
+	return p.carryOut(now)
+}
+
+// decideUnread is decide for a request that may need no read. If it does need one, nothing is decided.
+func (p *passage) decideUnread() (_ committed, refused *ot.Result, decided bool) {
+	g := p.gate
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	now := g.clock()
+	if p.ctx.Err() != nil || !p.PassUnread(g.viewOn(p.Device, now, false)) {
+		return committed{}, nil, false
+	}
+	c, refused := p.carryOut(now)
+	p.tellWatchers(refused == nil)
+	return c, refused, true
+}
+
+// carryOut does what a request's price says, in the same hold of the mutex.
+func (p *passage) carryOut(now holds.Instant) (committed, *ot.Result) {
+	g := p.gate
 	if p.learnFromRead(); len(p.found.Elsewhere) > 0 {
 		g.tally.ChangedElsewhere[p.Device.Name] += uint64(len(p.found.Elsewhere))
 	}

@@ -122,6 +122,8 @@ func (p *passage) noteSent(it *price.Item, k *history.Knowledge, acknowledged bo
 		k.Last, k.Exact = v, k.Same(it.Read, it.To.Value)
 	case history.ShownBy(it.Point) == nil:
 		k.Last, k.Unseen = v, nil
+	case it.FromUnread && !it.Carried:
+		k.AddUnread(v, p.Settle())
 	default:
 		k.Add(v, it.Charged() && !it.Carried || k.Displaced || latest.At+p.Settle() <= now && !it.Read.Known())
 	}

@@ -30,6 +30,8 @@ type passage struct {
 	looksRepeated, letThrough bool
 	// othersLater reads other devices only if the read of its own shows that it must.
 	othersLater bool
+	// looksNew may pass with no read, and mayShareRead may have its read before Finish.
+	looksNew, mayShareRead bool
 	// answered is set once the device has answered the read.
 	answered bool
 	found    record.Findings
@@ -98,10 +100,14 @@ func (g *Gate) enter(ctx context.Context, request *ot.Request, encoded *price.En
 		forgetOwnStops(p.Plan)
 	}
 	queue.Join(&p.place)
+	p.looksNew = p.OnlyNewSetpoints()
+	p.mayShareRead = !p.looksNew && p.place.HasTurn() && p.ReadsOnlyOwnValues()
 	return p
 }
 
 func (p *passage) Lane() ot.Lane { return p.lane }
+
+func (p *passage) MayShareRead() bool { return p.mayShareRead }
 
 func (p *passage) Finish() ot.Result {
 	defer p.Recycle()
@@ -110,20 +116,7 @@ func (p *passage) Finish() ot.Result {
 
 func (p *passage) finish() ot.Result {
 	defer p.place.Cancel()
-	err := p.place.Wait(p.ctx, &p.gate.mu, p.Device.Timeout)
-	finishOthers := p.readingOthers(err == nil)
-	if err == nil {
-		err = p.read()
-	}
-	if err == nil {
-		err = p.Scale()
-	}
-	if err == nil || p.Encoded == nil || len(p.Encoded.Unscaled) == 0 {
-		p.Interpret()
-	}
-	finishOthers(err == nil)
-
-	c, refusal := p.decide(err)
+	c, refusal := p.readAndDecide(p.place.Wait(p.ctx, &p.gate.mu, p.Device.Timeout))
 	if c.saving != nil {
 		// A hold is in force, and will be on disk if the disk allows; its client is told to try again either way.
 		if err := p.awaitDisk(c.saving); err != nil && refusal == nil {
@@ -136,6 +129,28 @@ func (p *passage) finish() ot.Result {
 	p.Compose()
 	outcome, err := p.Request.Link.Send(p.ctx, p.sendLane(), p.claim)
 	return p.report(c, outcome, err)
+}
+
+// readAndDecide is given why the request did not get its turn, if it did not.
+func (p *passage) readAndDecide(err error) (committed, *ot.Result) {
+	// A read of nothing finds a device that is down.
+	if err == nil && p.looksNew && p.Request.Link.Read(p.ctx, p.lane, nil, nil) == nil && p.Scale() == nil {
+		if c, refusal, decided := p.decideUnread(); decided {
+			return c, refusal
+		}
+	}
+	finishOthers := p.readingOthers(err == nil)
+	if err == nil {
+		err = p.read()
+	}
+	if err == nil {
+		err = p.Scale()
+	}
+	if err == nil || p.Encoded == nil || len(p.Encoded.Unscaled) == 0 {
+		p.Interpret()
+	}
+	finishOthers(err == nil)
+	return p.decide(err)
 }
 
 // read fails only where the verdict needs it. A twin or an observing device

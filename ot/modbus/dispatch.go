@@ -12,6 +12,10 @@ import (
 func (u *upstream) submit(x *exchange, now time.Time) {
 	u.mu.Lock()
 	defer u.unlock()
+	u.enqueue(x, now)
+}
+
+func (u *upstream) enqueue(x *exchange, now time.Time) {
 	switch {
 	case u.down != nil:
 		u.fail(x, u.down)
@@ -47,14 +51,10 @@ func (u *upstream) gather() {
 }
 
 // withdraw takes an exchange out of the queue, if it is still there.
-func (u *upstream) withdraw(x *exchange) (found bool) {
+func (u *upstream) withdraw(x *exchange) bool {
 	u.mu.Lock()
 	defer u.unlock()
-	u.queue.removeIf(func(queued *exchange) bool {
-		found = found || queued == x
-		return queued == x
-	})
-	return found
+	return u.queue.remove(x)
 }
 
 func (u *upstream) pump(now time.Time) {

@@ -21,6 +21,8 @@ type exchange struct {
 	origin *connection
 	// claim is set for a write. An error from it keeps the write from being sent.
 	claim func() error
+	// wide has the cells of a wide read.
+	wide block
 	// done is called once, with no lock held. The reply lasts only for the call.
 	done func(reply []byte, err error)
 
@@ -29,6 +31,8 @@ type exchange struct {
 	sentAt time.Time
 	// hopeless is set if the unit was silent when this was sent, and trial if it is given its time all the same.
 	hopeless, trial bool
+	// expected is set if the device had answered the request before.
+	expected bool
 	// overtaken is set once it has given up its slot.
 	overtaken bool
 
@@ -41,6 +45,9 @@ type exchange struct {
 
 // conclude hands the result to all who wait for it. Each may reuse its exchange at once.
 func (x *exchange) conclude(reply []byte, err error) {
+	if x.wide.count > 0 && x.sent {
+		x.device.wide.note(x, reply, err)
+	}
 	for _, sharer := range x.sharers {
 		sharer.done(reply, err)
 	}

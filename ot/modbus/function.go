@@ -67,6 +67,10 @@ func (b block) overlaps(other block) bool {
 	return b.area == other.area && b.first < other.end() && other.first < b.end()
 }
 
+func (b block) contains(other block) bool {
+	return b.area == other.area && b.first <= other.first && other.end() <= b.end()
+}
+
 // size is the number of bytes that the block's values take on the wire.
 func (b block) size() int {
 	if holdsBits(b.area) {

@@ -53,7 +53,7 @@ func (d *device) poll(ctx context.Context, idle time.Duration) {
 		case <-time.After(idle / 4):
 		}
 		if span, named := d.Poll(); named && time.Since(d.lastChecked()) >= idle && d.Guard.Check(d.upstream.status.Load().peer) == nil {
-			_, _ = reader{device: d}.readBlock(ctx, ot.Ordinary, blockOf(span)) // The upstream notes what came of it.
+			_, _ = reader{device: d}.readRun(ctx, ot.Ordinary, run{block: blockOf(span)}) // The upstream notes what came of it.
 		}
 	}
 }

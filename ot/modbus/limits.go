@@ -50,6 +50,14 @@ const (
 	maxAbandoned = 4096
 )
 
+// Reads that take in more than one write asks for.
+const (
+	// maxRTUGap is how many bytes that nobody asks for cost an RTU line about as much as one more request.
+	maxRTUGap = 48
+	// maxWideReads is how many that a device has answered are remembered, and how many that it has not.
+	maxWideReads = 256
+)
+
 // Silent units.
 const (
 	// silentAfter is how many misses in a row make a unit silent. One may be a lost frame.
@@ -85,8 +93,10 @@ type patience struct {
 	silence   time.Duration // for any frame at all from an upstream that is being asked
 	handshake time.Duration // for all of a TLS handshake
 	idle      time.Duration // for a request to a device, before it is polled
+	refused   time.Duration // for a wide read that was refused, before it is tried again
 }
 
 var defaultPatience = patience{
 	halfFrame: 5 * time.Second, unread: 10 * time.Second, silence: time.Minute, handshake: 10 * time.Second, idle: 3 * time.Second,
+	refused: time.Minute,
 }

@@ -31,6 +31,8 @@ type job struct {
 	device  *device
 	cells   block
 	started bool
+	// readEarly is a write whose read did not wait for the writes before it.
+	readEarly bool
 	// behind is, for a write, how many reads had ever been parked when it came.
 	behind uint64
 	write  *write
@@ -83,10 +85,28 @@ func (c *connection) addWrite(f frame, d *device, client ot.Client, asked reques
 	for c.writes >= 2*maxPipelined {
 		c.changed.Wait()
 	}
+	early := w.passage.MayShareRead() && c.mayReadEarly(d, asked.cells)
+	if early {
+		// A read that fails at once may end other jobs.
+		c.mu.Unlock()
+		w.readEarly(asked.cells)
+		c.mu.Lock()
+	}
 	j := c.newJob()
-	j.id, j.unit, j.device, j.cells, j.write, j.behind = f.id, f.unit, d, asked.cells, w, c.parkedIn
+	j.id, j.unit, j.device, j.cells, j.write, j.behind, j.readEarly = f.id, f.unit, d, asked.cells, w, c.parkedIn, early
 	c.writes++
 	return c.insert(j, len(c.jobs))
+}
+
+// mayReadEarly lets a read overtake only the writes of neighbouring setpoints. Any other might change what it would show.
+func (c *connection) mayReadEarly(d *device, cells block) bool {
+	return len(c.frames) == 0 && !slices.ContainsFunc(c.jobs, func(j *job) bool {
+		if j.write == nil {
+			return false
+		}
+		_, near := d.sharedBlock(j.cells, cells)
+		return !j.readEarly || j.device != d || !near
+	})
 }
 
 // insert marks the job as started if it may, and then the caller must start it.

@@ -100,6 +100,14 @@ func (q *queue) removeIf(take func(*exchange) bool) {
 	}
 }
 
+func (q *queue) remove(x *exchange) (found bool) {
+	q.removeIf(func(queued *exchange) bool {
+		found = found || queued == x
+		return queued == x
+	})
+	return found
+}
+
 // lineMates returns what waits in the line that x came from.
 func (q *queue) lineMates(x *exchange) []*exchange {
 	if q.lanes[x.lane].waiting == 0 {

@@ -27,12 +27,8 @@ func (r reader) Read(ctx context.Context, lane ot.Lane, spans []ot.Span, values 
 	}
 	clear(values)
 	wasDown := r.device.upstream.status.Load().ready.IsZero() && r.device.upstream.wasUp.Load()
-	for len(spans) > 0 {
-		whole, n, cells := merge(spans)
-		if err := r.readRun(ctx, lane, whole, spans[:n], values[:cells]); err != nil {
-			return err
-		}
-		spans, values = spans[n:], values[cells:]
+	if err := r.readSpans(ctx, lane, spans, values, true); err != nil {
+		return err
 	}
 	if wasDown {
 		ot.Repaired(ctx, ot.Reconnected)
@@ -42,53 +38,91 @@ func (r reader) Read(ctx context.Context, lane ot.Lane, spans []ot.Span, values 
 
 func blockOf(span ot.Span) block { return block{span.Area, int(span.Index), span.Cells} }
 
-// merge finds how many of the first spans one request can read with no cell
-// between them, and how many values they have.
-func merge(spans []ot.Span) (whole block, n, cells int) {
-	whole = blockOf(spans[0])
-	for _, span := range spans {
-		next := blockOf(span)
-		count := max(whole.count, next.end()-whole.first)
-		touches := next.area == whole.area && next.first >= whole.first && next.first <= whole.end()
-		if n > 0 && (!touches || count > maxRead(whole.area)) {
+// A run is some spans that one request reads. It is wide if it has cells between them.
+type run struct {
+	block
+	spans []ot.Span
+	// values counts the cells of the spans.
+	values int
+	wide   bool
+}
+
+// runOf takes as many of the first spans as one request can read.
+func (d *device) runOf(spans []ot.Span, lane ot.Lane, widen bool) run {
+	r := run{block: blockOf(spans[0])}
+	for i, span := range spans {
+		whole, gap, fits := joined(r.block, blockOf(span))
+		if i > 0 && (!fits || gap.count > 0 && !(widen && d.mayCross(gap)) || (r.wide || gap.count > 0) && !d.mayWiden(whole, lane)) {
 			break
 		}
-		whole.count, n, cells = count, n+1, cells+span.Cells
+		r = run{whole, spans[:i+1], r.values + span.Cells, r.wide || gap.count > 0}
 	}
-	return whole, n, cells
+	return r
 }
 
-// readRun reads spans in one request or, if the device refuses that, one by one.
-func (r reader) readRun(ctx context.Context, lane ot.Lane, whole block, spans []ot.Span, values []ot.Value) error {
-	data, err := r.readBlock(ctx, lane, whole)
-	for i := 0; i < len(spans) && err == nil; i++ {
-		part := blockOf(spans[i])
-		if data != nil {
-			for cell := range part.count {
-				values[cell] = whole.value(data, part.first-whole.first+cell)
-			}
-		} else if len(spans) > 1 {
+// readSpans goes from the widest request to the narrowest, while the device refuses.
+func (r reader) readSpans(ctx context.Context, lane ot.Lane, spans []ot.Span, values []ot.Value, widen bool) error {
+	for len(spans) > 0 {
+		next := r.device.runOf(spans, lane, widen)
+		data, err := r.readRun(ctx, lane, next)
+		switch {
+		case err != nil:
+		case data != nil:
+			next.decode(data, next.spans, values)
+		case next.wide:
+			err = r.readSpans(ctx, lane, next.spans, values, false)
+		case len(next.spans) > 1:
 			ot.Repaired(ctx, "read points one by one, since the device refused them as a block")
-			err = r.readRun(ctx, lane, part, spans[i:i+1], values)
+			for i, at := 0, 0; i < len(next.spans) && err == nil; i, at = i+1, at+spans[i].Cells {
+				err = r.readSpans(ctx, lane, spans[i:i+1], values[at:], false)
+			}
 		}
-		values = values[part.count:]
+		if err != nil {
+			return err
+		}
+		spans, values = spans[len(next.spans):], values[next.values:]
 	}
-	return err
+	return nil
 }
 
-// readBlock returns no data for cells that the device refuses or gives with a wrong byte count, or that no request can name.
-func (r reader) readBlock(ctx context.Context, lane ot.Lane, cells block) ([]byte, error) {
-	function := slices.Index(tables[:], cells.area)
-	if function < readCoils || checkQuantity(cells, maxRead(cells.area)) != nil || checkEnd(cells) != nil {
+// decode gives some spans their values, from those of a block that has them all.
+func (b block) decode(data []byte, spans []ot.Span, values []ot.Value) {
+	for _, span := range spans {
+		for cell := range span.Cells {
+			values[cell] = b.value(data, int(span.Index)-b.first+cell)
+		}
+		values = values[span.Cells:]
+	}
+}
+
+// readRun returns no data for cells that the device refuses or gives with a wrong byte count, or that no request can name.
+func (r reader) readRun(ctx context.Context, lane ot.Lane, cells run) ([]byte, error) {
+	x := &exchange{lane: lane, pdu: r.device.readPDU(cells.block)}
+	if x.pdu == nil {
 		return nil, nil
 	}
+	if cells.wide {
+		x.wide = cells.block
+	}
+	reply, err := r.ask(ctx, x)
+	return dataIn(x.pdu, reply, err)
+}
+
+func (d *device) readPDU(cells block) []byte {
+	function := slices.Index(tables[:], cells.area)
+	if function < readCoils || checkQuantity(cells, maxRead(cells.area)) != nil || checkEnd(cells) != nil {
+		return nil
+	}
 	pdu := appendWords([]byte{byte(function)}, cells.first, cells.count)
-	if function == readHoldings && r.device.ReadWith == readWrite {
+	if function == readHoldings && d.ReadWith == readWrite {
 		// The write half is empty. The specification wants a register there, but that would be a write.
 		pdu[0] = readWrite
 		pdu = append(appendWords(pdu, cells.first, 0), 0)
 	}
-	reply, err := r.ask(ctx, &exchange{lane: lane, pdu: pdu})
+	return pdu
+}
+
+func dataIn(pdu, reply []byte, err error) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}

@@ -52,6 +52,8 @@ type Device struct {
 	MoreUnits []uint8
 	// Like, if set, is asked for each request with a vendor function.
 	Like Likeness
+	// Mapped, if set, reports whether a cell may be read although nobody asks for it, to save a request.
+	Mapped func(ot.Address) bool
 	// Timeout bounds the wait for a turn, and then the wait for the answer. Zero means 1 s.
 	Timeout time.Duration
 	// ConnectDelay, RequestGap and MaxInflight belong to the upstream: its first device sets them.
@@ -78,9 +80,13 @@ type device struct {
 	// checked is when that request ended, as the time since its upstream began. It is 0 before the first.
 	checked atomic.Int64
 
+	wide wideReads
+
 	// The upstream keeps these, under its lock.
 	reads, writes answering
 	keptOffSince  time.Time
+	// early has the reads that more writes may join. Some may have left the queue.
+	early []*earlyRead
 }
 
 // Relay serves a set of devices.

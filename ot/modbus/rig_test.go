@@ -31,6 +31,8 @@ const (
 // fakeGate knows each address but 127.0.0.99 as a client of that name, and forwards every write.
 type fakeGate struct {
 	banned atomic.Pointer[string] // a device that knows nobody
+	// sharing lets every write share its read.
+	sharing atomic.Bool
 	// decide replaces forward.
 	decide atomic.Pointer[func(*passage) ot.Answer]
 
@@ -82,6 +84,8 @@ func (g *fakeGate) onFinish(decide func(*passage) ot.Answer) { g.decide.Store(&d
 func (p *passage) Lane() ot.Lane {
 	return map[uint16]ot.Lane{stopRegister: ot.Urgent, heartbeatRegister: ot.Reserved}[p.Writes[0].Index]
 }
+
+func (p *passage) MayShareRead() bool { return p.gate.sharing.Load() }
 
 func (p *passage) Finish() ot.Result {
 	if decide := p.gate.decide.Load(); decide != nil {

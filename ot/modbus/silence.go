@@ -86,7 +86,7 @@ func (u *upstream) backsOff(x *exchange, now time.Time) bool {
 func (x *exchange) sending(now time.Time) {
 	a := x.answering()
 	x.sentAt, x.hopeless, x.trial = now, a.silent() && !a.reported, a.silent() && !now.Before(a.nextTrial)
-	if x.trial {
+	if x.expected = x.device.trouble.Load() == nil; x.trial {
 		a.nextTrial = now.Add(x.device.Timeout)
 	}
 	if x.claim == nil {

@@ -89,7 +89,7 @@ func (c *composed) data(ctx context.Context, lane ot.Lane, cells block) ([]byte,
 	if slices.ContainsFunc(c.writes, func(w ot.Write) bool { return w.Keep != 0 }) {
 		var err error
 		c.begin(ctx)
-		if data, err = c.readBlock(ctx, lane, cells); err != nil {
+		if data, err = c.readRun(ctx, lane, run{block: cells}); err != nil {
 			return nil, err
 		} else if data == nil {
 			return nil, errors.New("the device refuses to give the other bits of the register")

@@ -27,6 +27,9 @@ type write struct {
 	// awaited is set if Drain waits for it.
 	awaited bool
 
+	// early is the read that was queued as the write arrived, until the gate asks for it.
+	early *earlyRead
+
 	used  bool
 	reply []byte
 }
@@ -57,6 +60,7 @@ func (w *write) finish() []byte {
 	}
 	w.noticeDeparture()
 	answer := w.passage.Finish().Answer
+	w.leaveEarlyRead()
 	if w.reply != nil {
 		return w.reply
 	}
@@ -73,6 +77,9 @@ func (w *write) noticeDeparture() {
 // Read implements ot.Reader.
 func (w *write) Read(ctx context.Context, lane ot.Lane, spans []ot.Span, values []ot.Value) error {
 	if len(spans) > 0 {
+		if answered, err := w.takeEarlyRead(ctx, spans, values); answered || err != nil {
+			return err
+		}
 		w.begin(ctx)
 	}
 	return w.reader.Read(ctx, lane, spans, values)

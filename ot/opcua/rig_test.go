@@ -246,6 +246,8 @@ type passage struct {
 
 func (p passage) Finish() ot.Result { return p.judge(p.ctx, p.request) }
 
+func (passage) MayShareRead() bool { return false }
+
 func (p passage) Lane() ot.Lane {
 	if strings.HasSuffix(p.request.Writes[0].Name, "Stop") {
 		return ot.Urgent

@@ -67,14 +67,15 @@ type Entry struct {
 
 // Write is the change of one point, in units.
 type Write struct {
-	Point    string   `json:"point"`
-	Via      string   `json:"via,omitzero"`
-	From     ot.Value `json:"from"`
-	To       ot.Value `json:"to"`
-	Unit     string   `json:"unit,omitzero"`
-	FromName string   `json:"from_name,omitzero"`
-	ToName   string   `json:"to_name,omitzero"`
-	Carried  bool     `json:"carried,omitzero"`
+	Point      string   `json:"point"`
+	Via        string   `json:"via,omitzero"`
+	From       ot.Value `json:"from"`
+	To         ot.Value `json:"to"`
+	Unit       string   `json:"unit,omitzero"`
+	FromName   string   `json:"from_name,omitzero"`
+	ToName     string   `json:"to_name,omitzero"`
+	Carried    bool     `json:"carried,omitzero"`
+	FromUnread bool     `json:"from_unread,omitzero"`
 	// Range is the safe range of that time.
 	Range [2]float64 `json:"range,omitzero"`
 	// Fraction is the step as the budget physical_envelope counts it.
@@ -124,7 +125,7 @@ func (v *view) entryOf(stored store.Record) (*Entry, error) {
 	}
 	for i := range r.Writes {
 		w, move := &r.Writes[i], &r.Writes[i].Envelope.Magnitude.Physical
-		e.Writes = append(e.Writes, Write{w.Point, w.Via, w.From, w.To, w.Unit, w.FromName, w.ToName, w.Carried, move.Range, move.EnvelopeFraction})
+		e.Writes = append(e.Writes, Write{w.Point, w.Via, w.From, w.To, w.Unit, w.FromName, w.ToName, w.Carried, w.FromUnread, move.Range, move.EnvelopeFraction})
 	}
 	switch {
 	case r.Kind == audit.Decision:

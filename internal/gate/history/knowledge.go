@@ -55,6 +55,9 @@ type Sent struct {
 	Clients []string `json:"clients,omitempty"`
 	// Ended marks a start that its own stop has followed. Its register may go on showing it.
 	Ended bool `json:"ended,omitzero"`
+	// Unread was sent with no read before it. Several stands for a run of such values, and has none of its own.
+	Unread  bool `json:"unread,omitzero"`
+	Several bool `json:"several,omitzero"`
 	// restored was last sent before a restart, and so longer ago than At says.
 	restored bool
 }
@@ -154,6 +157,10 @@ func (k *Knowledge) See(p *mapping.Parameter, s Sighting, settle holds.Span) (mi
 // countSeen returns how many of the unseen values a read accounts for. A reading that has not
 // changed may be from before them all, so it cannot prove a later value that merely equals it.
 func (k *Knowledge) countSeen(p *mapping.Parameter, s Sighting, moved bool, settle holds.Span) (n int) {
+	if len(k.Unseen) > 0 && k.Unseen[0].Several {
+		// Any reading may be one of those.
+		return 0
+	}
 	// With current_from it is the written register that tells one sent value from another.
 	news := moved && (!s.Own.Known() || k.Own.Known() && !k.Same(s.Own, k.Own.Value))
 	if news {

@@ -69,6 +69,9 @@ func (l *Line[T]) Join(p *Place[T]) {
 	l.Places, p.line = append(l.Places, p), l
 }
 
+// HasTurn reports whether a request that has just joined waits for no other.
+func (p *Place[T]) HasTurn() bool { return p.ahead == nil }
+
 // follows reports whether a request must not overtake an earlier one. A fresh stop that needs no read overtakes repeated stops.
 func (p *Place[T]) follows(earlier *Place[T]) bool {
 	if p.Fresh && p.Unread && !earlier.Stopping && earlier.HasStops() && !earlier.HasMoves() {

@@ -10,7 +10,7 @@ import (
 // carryUnread stands in for the read of a point that a stop carries, since a stop must not wait.
 func (p *Plan) carryUnread(it *Item) {
 	k, to := &it.Known, it.To.Value.Abridged()
-	it.From, it.inForce[0] = k.Current(), k.Current()
+	it.From, it.inForce[0], it.FromUnread = k.Current(), k.Current(), k.Current().Known()
 	if len(k.Unseen) > 0 {
 		it.inForce = append(it.inForce, k.Shown.Value)
 	}

@@ -27,6 +27,8 @@ func (p *Plan) compareWithInForce(now holds.Span) {
 			it.inDoubt = true
 		case onlyStops && it.Carried && !it.Stops() && !s.Value.Known():
 			p.carryUnread(it)
+		case p.PassesUnread && !onlyStops:
+			it.From, it.FromUnread = it.History.Current(), true
 		default:
 			p.compare(it, s, stops, now)
 		}
@@ -45,6 +47,8 @@ func (p *Plan) findInForce(it *Item) history.Sighting {
 	it.inForce, it.Read, it.From = slices.Clip(p.inForce[first:]), s.Value, s.Value
 	switch {
 	case !s.Value.Known():
+	case k.HasUnread() && history.Nearer(it.To.Value, k.Latest().Value.Value, s.Value):
+		// Somebody else may have put it there.
 	case (len(k.Unseen) > 0 && !k.Displaced || k.RoundsLast(s.At, p.Settle())) && k.Latest().Value.Known():
 		it.From = k.Latest().Value.Value
 	case s.Own.Known():
@@ -58,6 +62,8 @@ func (p *Plan) compare(it *Item, s history.Sighting, stops bool, now holds.Span)
 	k, parameter, to := &it.Known, it.Point.Parameter, it.To.Value.Abridged()
 	again := k.Latest().Value.Equal(to)
 	switch {
+	case again && k.ShowsUnread(s.Value) && p.isSetpoint(it) && p.Device.Pack.RangeOnly(it.Point):
+		it.Unchanged = true
 	case len(k.Unseen) > 0 || !s.Value.Known() && it.Point.CurrentFrom != nil:
 		it.Unchanged = false
 	case again && s.Value.Known():

@@ -4,6 +4,7 @@
 //
 //	split.go       the request becomes items, one for each point
 //	readings.go    what must be read, and was; others.go has that of other devices
+//	unread.go      which requests pass whatever a read would say
 //	in_force.go    each item is set against every value that its point may have
 //	neighbours.go  which items count as written
 //	pack_rules.go  which rules the state after the request may break

@@ -53,7 +53,7 @@ func (it *Item) Write() audit.Write {
 		return w
 	}
 	w.Unit, w.FromName, w.ToName = it.Point.Unit, it.Point.NameOf(w.From), it.Point.NameOf(w.To)
-	if it.Point != it.Point.Primary {
+	if w.FromUnread = it.FromUnread; it.Point != it.Point.Primary {
 		w.Via = it.Point.Name
 	}
 	return w

@@ -69,7 +69,7 @@ type Summary struct {
 	Looser   int `json:"looser"`
 	Tighter  int `json:"tighter"`
 	Unknown  int `json:"unknown"`
-	// Assumed were judged as if an observing device had kept the value that it was last written, since the gate had not read it.
+	// Assumed were judged as if the device had kept the value that it was last written, since the gate had not read it.
 	Assumed int `json:"assumed,omitzero"`
 	// Skipped are those that no pack decided, and those of which the audit has only a count.
 	Skipped int `json:"skipped"`

@@ -16,10 +16,10 @@ type cell struct {
 	ot.Address
 }
 
-// noteWritten keeps what an observing device has acknowledged. The gate reads nothing at an address that
-// its pack does not let clients write, so this is all that says what a later write has changed.
+// noteWritten keeps what a device has acknowledged. The gate reads nothing for some new setpoints, nor at an address that
+// an observing device's pack does not let clients write. This is then all that says what a later write has changed.
 func (r *replay) noteWritten(q *request, outcome ot.Outcome) {
-	if !q.record.Observed || outcome == ot.DeviceRefused || outcome == ot.NotSent {
+	if outcome == ot.DeviceRefused || outcome == ot.NotSent {
 		return
 	}
 	if r.written == nil || len(r.written) >= maxWritten {

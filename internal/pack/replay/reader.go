@@ -14,7 +14,7 @@ type reader struct {
 	// cells are sorted, as the gate reads them. One that the device refused is there, and unknown.
 	cells  []ot.Write
 	missed []string
-	// written stands in where nothing was read at an observing device. Assumed says that it has.
+	// written stands in where nothing was read. Assumed says that it has.
 	written func(ot.Address) (ot.Value, bool)
 	assumed bool
 }

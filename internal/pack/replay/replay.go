@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -125,6 +126,8 @@ type request struct {
 	charges []budgets.Charge
 	// timed says that a repeat of it may get another verdict, and assumed that its verdict rests on a value that was only written.
 	timed, assumed bool
+	// unread passed with no read.
+	unread bool
 	// counted is the uptime up to which its repeats are counted.
 	counted holds.Span
 }
@@ -163,6 +166,7 @@ func (r *replay) requestOf(record *audit.Record, was decide.Decision) *request {
 	}
 	if len(record.Writes) > 0 {
 		q.Ability = record.Writes[0].Envelope.Action.Ability
+		q.unread = slices.ContainsFunc(record.Writes, func(w audit.Write) bool { return w.FromUnread })
 	}
 	q.Writes, q.read = audit.WritesOf(record.Cells), audit.WritesOf(record.Read)
 	if d := r.config.Devices[record.Device]; d.Connection != nil && d.Connection.Driver.WritesOf != nil && record.RequestSize == 0 {
@@ -179,7 +183,7 @@ func (r *replay) requestOf(record *audit.Record, was decide.Decision) *request {
 func (r *replay) price(q *request) error {
 	reader := &reader{pack: r.config.Devices[q.Device].Pack, cells: q.read}
 	reader.written = func(at ot.Address) (value ot.Value, known bool) {
-		if q.record.Observed {
+		if q.record.Observed || q.unread {
 			value, known = r.written[cell{q.Device, at}]
 		}
 		return value, known

@@ -67,7 +67,7 @@ type private struct {
 func decisionOf(ctx context.Context, e *index.Entry, own bool) decision {
 	writes := make([]tool.Write, len(e.Writes))
 	for i, w := range e.Writes {
-		writes[i] = tool.Write{Point: tool.PointOf(w.Point), From: w.From, To: w.To, FromName: w.FromName, ToName: w.ToName, Unit: w.Unit}
+		writes[i] = tool.Write{Point: tool.PointOf(w.Point), From: w.From, To: w.To, FromName: w.FromName, ToName: w.ToName, Unit: w.Unit, FromUnread: w.FromUnread}
 	}
 	return decision{
 		Time: e.Time, ID: e.DecisionID, Client: e.Client, Own: own, Device: e.Device, Recipe: e.Recipe, Decision: *e.Decision, Rule: e.Rule,

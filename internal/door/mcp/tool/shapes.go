@@ -15,12 +15,13 @@ import (
 
 // Write is the change of one point.
 type Write struct {
-	Point    string   `json:"point"`
-	From     ot.Value `json:"from" jsonschema:"null where it was not or could not be read, or the answer has no room for it"`
-	To       ot.Value `json:"to"`
-	FromName string   `json:"from_name,omitzero"`
-	ToName   string   `json:"to_name,omitzero"`
-	Unit     string   `json:"unit,omitzero"`
+	Point      string   `json:"point"`
+	From       ot.Value `json:"from" jsonschema:"null where it was not or could not be read, or the answer has no room for it"`
+	To         ot.Value `json:"to"`
+	FromName   string   `json:"from_name,omitzero"`
+	ToName     string   `json:"to_name,omitzero"`
+	Unit       string   `json:"unit,omitzero"`
+	FromUnread bool     `json:"from_unread,omitzero" jsonschema:"from is the last value that the gateway sent or read, and was not read for this write"`
 }
 
 // Writes names the points as the tools take them: without their device.
@@ -28,7 +29,7 @@ func Writes(writes []audit.Write) []Write {
 	list := make([]Write, len(writes))
 	for i := range writes {
 		w := &writes[i]
-		list[i] = Write{PointOf(w.Point), w.From, w.To, w.FromName, w.ToName, w.Unit}
+		list[i] = Write{PointOf(w.Point), w.From, w.To, w.FromName, w.ToName, w.Unit, w.FromUnread}
 	}
 	return list
 }
