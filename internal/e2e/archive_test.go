@@ -242,6 +242,7 @@ func TestWithArchivesAndNoStoreTheGatewayStartsOnlyFrozen(t *testing.T) {
 	contains(t, g.cli("restore"), "with no charges", "FROZEN")
 	g.start()
 	equal(t, "frozen", g.status().Frozen, true)
+	equal(t, "who has frozen it", g.status().Freeze.By, "reeflexd restore")
 	seq := g.records(audit.Restore)[0].Seq
 	equal(t, "the archived records", strings.Join(strings.Split(g.cli("audit", "export"), "\n")[:seq-1], ""), strings.Join(strings.Split(before, "\n")[:seq-1], ""))
 	equal(t, "some were archived", seq > 100, true)

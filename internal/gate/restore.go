@@ -82,7 +82,9 @@ func AfterRestore(kept store.State) store.Entry {
 		}
 	}
 	var before *store.Freeze
-	_ = json.Unmarshal(kept.Tables[state.Freezes][store.FreezeKey], &before) // Without one, this freeze is the first.
+	if json.Unmarshal(kept.Tables[state.Freezes][store.FreezeKey], &before) != nil {
+		before = nil // Without one, this freeze is the first.
+	}
 	freeze(e, before, "reeflexd restore", "the store was restored without its holds and grants, and may lack recent charges")
 	return e.Seal()
 }
