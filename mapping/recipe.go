@@ -119,4 +119,10 @@ func (r *Recipe) Outline(pack *Pack) Outline {
 	return o
 }
 
-func (c Card) String() string { return fmt.Sprintf("%v on %s", c.Verbs, strings.Join(c.Points, ", ")) }
+func (c Card) String() string {
+	verbs := make([]string, len(c.Verbs))
+	for i, verb := range c.Verbs {
+		verbs[i] = string(verb)
+	}
+	return "use " + strings.Join(verbs, " and ") + " on " + strings.Join(c.Points, ", ")
+}

@@ -36,7 +36,13 @@ func (c *cli) checkCommand() *cobra.Command {
 				return err
 			}
 			dryrun.Register(cfg)
-			result := checked{Config: cfg.Path, Clients: len(cfg.Clients), People: len(cfg.People), Warnings: daemon.Warnings(cfg)}
+			result := checked{Config: cfg.Path, People: len(cfg.People), Warnings: daemon.Warnings(cfg)}
+			for name := range cfg.Clients {
+				// A person who may run recipes is among them too.
+				if cfg.People[name] == nil {
+					result.Clients++
+				}
+			}
 			result.Standing, result.SitePacks = standingLimitsOf(cfg), view.SitePacksOf(cfg)
 			for _, d := range cfg.SortedDevices() {
 				result.Devices = append(result.Devices, checkedDevice{view.SetupOf(d), len(d.Pack.Points)})

@@ -24,7 +24,7 @@ func (c *cli) holdsCommand() *cobra.Command {
 			},
 		},
 		c.resolveCommand(gate.Approve, "Release the client's next identical request, once"),
-		c.resolveCommand(gate.Reject, "Deny the client whatever would be held on these points, until the hold's time is up"),
+		c.resolveCommand(gate.Reject, "Deny the client this move, and any other in its direction, until the hold's time is up"),
 		c.resolveCommand(gate.AcceptOffer, "Give the client the grant that the hold offers"),
 	)
 }

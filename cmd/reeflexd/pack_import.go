@@ -96,7 +96,7 @@ func addImportFlags(cmd *cobra.Command, o *importers.Options) {
 	f.Var(&pairs{into: o.Columns, form: "ROLE=HEADING", keys: roles}, "column", "a column's role, by its heading or its number: "+strings.Join(roles, ", "))
 	f.Var(&pairs{into: o.Types, form: "NAME=TYPE", values: importers.Types()}, "type", "what a type's name in the file means, as in INT=int16")
 	f.Var(&pairs{into: o.Where, form: "HEADING=VALUE"}, "where", "only the rows with this value")
-	f.StringToIntVar(&o.Repeat, "repeat", nil, "`GROUP=N`: how often the device has a SunSpec group")
+	f.StringToIntVar(&o.Repeat, "repeat", nil, "how often the device has a SunSpec group, as `GROUP=N`")
 }
 
 func (c *cli) importPack(ctx context.Context, file, device, out string, o importers.Options) (imported, error) {

@@ -25,7 +25,7 @@ type learned struct {
 
 type learnFlags struct {
 	out, packDir, wordOrder string
-	since                   time.Duration
+	since                   time.Time
 }
 
 func (c *cli) packLearnCommand() *cobra.Command {
@@ -34,7 +34,7 @@ func (c *cli) packLearnCommand() *cobra.Command {
 		Use: "learn DEVICE", Short: "Draft a pack from the writes that a device got in observe mode",
 		Long: "Learn reads the audit, with the daemon running or not. Every point of the draft is read only:\n" +
 			"the values, rates and budgets that each client needed stand beside it as comments.",
-		Example: "  reeflexd pack learn oven --out drafts/oven --since 168h", Args: cobra.ExactArgs(1),
+		Example: "  reeflexd pack learn oven --out drafts/oven --since 7d", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			f.out = cmp.Or(f.out, args[0]+"-draft")
 			result, err := c.learn(cmd.Context(), args[0], f)
@@ -51,7 +51,7 @@ func (c *cli) packLearnCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&f.out, "out", "", "the new `folder` for the draft, which also names the pack (default: DEVICE-draft)")
 	cmd.Flags().StringVar(&f.packDir, "pack", "", "take names, types and units from the pack in this `folder` (default: the device's own, if any)")
-	cmd.Flags().DurationVar(&f.since, "since", 0, "only the writes of this last `period`, such as 24h")
+	cmd.Flags().Func("since", "only the writes from this `time` on: "+timeHelp, timeFlag(&f.since))
 	addWordOrder(cmd, &f.wordOrder)
 	return cmd
 }
@@ -63,14 +63,11 @@ func (c *cli) learn(ctx context.Context, name string, f learnFlags) (learned, er
 	}
 	progress := startProgress("reading the audit")
 	defer progress.end()
-	traffic := learn.Traffic{Device: name, Window: device.Config.Budgets.Window}
+	traffic := learn.Traffic{Device: name, Window: device.Config.Budgets.Window, Since: f.since}
 	if traffic.Pack, err = device.LoadPack(f.packDir); errors.Is(err, config.ErrNoPack) {
 		traffic.Pack = &mapping.Pack{}
 	} else if err != nil {
 		return learned{}, err
-	}
-	if f.since != 0 {
-		traffic.Since = time.Now().Add(-f.since.Abs())
 	}
 	err = c.withAudit(ctx, func(records control.Audit) error {
 		head, err := records.Head()

@@ -20,7 +20,7 @@ import (
 type replayFlags struct {
 	devices []string
 	base    int
-	since   time.Duration
+	since   time.Time
 }
 
 // noBase keeps each device's own.
@@ -42,7 +42,7 @@ func (c *cli) packReplayCommand() *cobra.Command {
 	}
 	cmd.Flags().StringSliceVar(&flags.devices, "device", nil, "a `device` that gets the pack (default: each that has a pack of its name)")
 	cmd.Flags().IntVar(&flags.base, "base", noBase, "the base of a relocatable pack, if it is not the device's own")
-	cmd.Flags().DurationVar(&flags.since, "since", 0, "list only the requests of this last stretch of time, such as 24h")
+	cmd.Flags().Func("since", "list only the requests from this `time` on: "+timeHelp, timeFlag(&flags.since))
 	return cmd
 }
 
@@ -108,13 +108,14 @@ func packsByDevice(cfg *config.Config, pack *mapping.Pack, flags replayFlags) (p
 }
 
 // replay prints each finding as it comes: with --json as JSON Lines, of which the last is the summary.
-func (c *cli) replay(ctx context.Context, trial *config.Config, records control.Audit, since time.Duration) error {
+func (c *cli) replay(ctx context.Context, trial *config.Config, records control.Audit, since time.Time) error {
 	head, err := records.Head()
 	if err != nil {
 		return err
 	}
 	progress := startProgress("replaying records")
 	options := replay.Options{
+		Since:    since,
 		Progress: func(seq uint64) { progress.set(int(seq), int(head.Seq)) },
 		Found: func(f replay.Finding) error {
 			line := audit.Encode(f)
@@ -124,9 +125,6 @@ func (c *cli) replay(ctx context.Context, trial *config.Config, records control.
 			_, err := c.out.Write(append(line, '\n'))
 			return err
 		},
-	}
-	if since > 0 {
-		options.Since = time.Now().Add(-since)
 	}
 	summary, err := replay.Run(ctx, trial, records.Records(0, head.Seq), options)
 	if progress.end(); err == nil {
