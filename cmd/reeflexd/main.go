@@ -20,20 +20,13 @@ func main() {
 	os.Exit(execute(ctx))
 }
 
-func execute(ctx context.Context) int {
-	c := &cli{out: &output{to: os.Stdout}}
-	started := false
+func (c *cli) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "reeflexd",
 		Short: "A write gateway: it decides which writes reach a PLC, and records them",
 		Long: "reeflexd stands between clients and devices. Reads pass. Each write is classified by a mapping,\n" +
 			"allowed, held for an operator or denied, and recorded. It is not a safety function.\n\nStart with: reeflexd demo",
 		SilenceErrors: true, SilenceUsage: true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-			started = err == nil
-			return err
-		},
 	}
 	root.PersistentFlags().StringVar(&c.configPath, "config", "",
 		"configuration `file` (default: $REEFLEXD_CONFIG, else ./reeflexd.toml, else "+systemConfig+")")
@@ -70,6 +63,17 @@ func execute(ctx context.Context) int {
 		c.demoCommand(),
 		c.versionCommand(),
 	)
+	return root
+}
+
+func execute(ctx context.Context) int {
+	c := &cli{out: &output{to: os.Stdout}}
+	root, started := c.rootCommand(), false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		started = err == nil
+		return err
+	}
 	root.SetArgs(keepNegatives(os.Args[1:]))
 	cmd, err := root.ExecuteContextC(ctx)
 	err = cmp.Or(err, c.out.failure)
