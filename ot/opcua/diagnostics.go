@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gopcua/opcua/ua"
 
@@ -26,7 +27,8 @@ const (
 // of the device's choice. So when a session first names a node in their namespaces, the device is asked where it hangs.
 type diagnostics struct {
 	// lookup is held while the device is asked.
-	lookup sync.Mutex
+	lookup          sync.Mutex
+	knowsAuditTypes atomic.Bool
 
 	mu sync.Mutex
 	// public has hashes, since an id may be long. Nodes that are hidden are not noted: their ids may be used again.
@@ -71,7 +73,8 @@ func (s *session) passHiding(x *exchange) error {
 	switch {
 	case err != nil:
 		return err
-	case unknown == nil:
+	case unknown == nil && (!x.FiltersEvents() || s.diagnostics.knowsAuditTypes.Load()):
+		x.SelectEventTypes()
 		return s.pass(x, nil)
 	}
 	weight := weigh(x, 0, len(unknown))
@@ -82,6 +85,9 @@ func (s *session) passHiding(x *exchange) error {
 	x.conn.tasks.Go(func() {
 		defer s.line.backlog.Give(weight)
 		hidden, err := s.hiddenAmong(x.conn.ctx, slices.Collect(maps.Keys(unknown)))
+		if err == nil && x.FiltersEvents() {
+			err = s.lookUpAuditTypes(x.conn.ctx)
+		}
 		if status := wire.StatusOf(err, ua.StatusOK); status != ua.StatusOK {
 			x.fault(status, err.Error())
 			return
@@ -90,6 +96,7 @@ func (s *session) passHiding(x *exchange) error {
 			return
 		}
 		if err = x.HidePrivate(s.up.mayHaveDiagnostics, func(node nodeid.ID) bool { return hidden[node] }); err == nil {
+			x.SelectEventTypes()
 			err = s.pass(x, nil)
 		}
 		if err != nil {

@@ -25,7 +25,7 @@ func TestTheDeviceIsNeverAskedForTheValuesOfItsSessionDiagnostics(t *testing.T) 
 		past := &ua.HistoryReadValueID{NodeID: node, DataEncoding: none, ContinuationPoint: []byte{1}}
 		item := &ua.MonitoredItemCreateRequest{ItemToMonitor: value, RequestedParameters: &ua.MonitoringParameters{Filter: limits()}}
 		_ = c.Status(&ua.ReadRequest{MaxAge: 1, NodesToRead: []*ua.ReadValueID{name, value}})
-		_ = c.Status(&ua.HistoryReadRequest{HistoryReadDetails: limits(), NodesToRead: []*ua.HistoryReadValueID{past, past}})
+		_ = c.Status(&ua.HistoryReadRequest{HistoryReadDetails: ua.NewExtensionObject(&ua.ReadRawModifiedDetails{}), NodesToRead: []*ua.HistoryReadValueID{past, past}})
 		_ = c.Status(&ua.CreateMonitoredItemsRequest{SubscriptionID: own, ItemsToCreate: []*ua.MonitoredItemCreateRequest{item, item}})
 
 		var read []*ua.ReadValueID
@@ -181,35 +181,5 @@ func TestNoSessionIsFoundByBrowsingBackFromItsType(t *testing.T) {
 			{NodeID: ua.NewNumericNodeID(0, asked.node), BrowseDirection: asked.direction, ReferenceTypeID: ua.NewTwoByteNodeID(0), NodeClassMask: asked.classes},
 		}})
 		check.Equal(t, "the classes for "+id.Name(asked.node), latest[*ua.BrowseRequest](r).NodesToBrowse[0].NodeClassMask, asked.want)
-	}
-}
-
-func TestNoEventFilterNamesTheSessionOrLoginOfAnAuditEvent(t *testing.T) {
-	r := newRig(t)
-	c, server, none := r.logIn("tuner"), ua.NewNumericNodeID(0, id.Server), &ua.QualifiedName{}
-	filter := &ua.EventFilter{WhereClause: &ua.ContentFilter{}}
-	for _, name := range []ua.QualifiedName{{Name: "Message"}, {Name: "UserIdentityToken"}, {Name: "SessionId"}, {NamespaceIndex: 2, Name: "SessionId"}} {
-		filter.SelectClauses = append(filter.SelectClauses, &ua.SimpleAttributeOperand{
-			TypeDefinitionID: ua.NewNumericNodeID(0, id.BaseEventType), BrowsePath: []*ua.QualifiedName{&name}, AttributeID: ua.AttributeIDValue,
-		})
-	}
-	own, parameters := subscribe(c), &ua.MonitoringParameters{Filter: ua.NewExtensionObject(filter)}
-	events := &ua.ReadValueID{NodeID: server, AttributeID: ua.AttributeIDEventNotifier, DataEncoding: none}
-	change := &ua.MonitoredItemModifyRequest{RequestedParameters: parameters}
-	_ = c.Status(&ua.CreateMonitoredItemsRequest{SubscriptionID: own, ItemsToCreate: []*ua.MonitoredItemCreateRequest{{ItemToMonitor: events, RequestedParameters: parameters}}})
-	_ = c.Status(&ua.ModifyMonitoredItemsRequest{SubscriptionID: own, ItemsToModify: []*ua.MonitoredItemModifyRequest{change, change}})
-	_ = c.Status(&ua.HistoryReadRequest{
-		HistoryReadDetails: ua.NewExtensionObject(&ua.ReadEventDetails{Filter: filter}), NodesToRead: []*ua.HistoryReadValueID{{NodeID: server, DataEncoding: none}},
-	})
-	for _, got := range []*ua.EventFilter{
-		latest[*ua.CreateMonitoredItemsRequest](r).ItemsToCreate[0].RequestedParameters.Filter.Value.(*ua.EventFilter),
-		latest[*ua.ModifyMonitoredItemsRequest](r).ItemsToModify[1].RequestedParameters.Filter.Value.(*ua.EventFilter),
-		latest[*ua.HistoryReadRequest](r).HistoryReadDetails.Value.(*ua.ReadEventDetails).Filter,
-	} {
-		var names string
-		for _, clause := range got.SelectClauses {
-			names += clause.BrowsePath[0].Name + " "
-		}
-		check.Equal(t, "the fields that the device is asked for", names, "Message _serIdentityToken _essionId SessionId ")
 	}
 }

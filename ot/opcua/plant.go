@@ -26,7 +26,8 @@ type plant struct {
 	log            *slog.Logger
 	deviceSessions deviceSessions
 	// busy is when the device last showed that it is behind with its work.
-	busy moment
+	busy       moment
+	auditTypes auditTypes
 
 	mu      sync.Mutex
 	own     *upstream

@@ -36,6 +36,8 @@ type upstream struct {
 	session wire.CreatedSession
 	table   atomic.Pointer[nodeid.Table]
 	layouts layouts
+	// auditTypes is the plant's.
+	auditTypes *auditTypes
 
 	// writing is read-locked by each write that awaits its answer, so that closing does not lose the answer.
 	writing sync.RWMutex
@@ -108,6 +110,10 @@ func (u *upstream) respond(m channel.Message) error {
 	switch p.Result {
 	case ua.StatusBadSessionIDInvalid, ua.StatusBadSessionClosed, ua.StatusBadSessionNotActivated, ua.StatusBadSecureChannelIDInvalid:
 		return p.Expect(0)
+	}
+	if err := p.HideAuditEvents(u.auditTypes.has); err != nil {
+		u.deliver(m.RequestID, nil, err)
+		return nil
 	}
 	u.deliver(m.RequestID, p, nil)
 	return nil

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"math"
@@ -33,23 +32,6 @@ var privateTypes = []uint32{
 	id.SubscriptionDiagnosticsArrayType, id.SubscriptionDiagnosticsType,
 }
 
-// privateFields are the fields of audit events that tell of a session, its login or the device's URL, as encoded
-// browse names (OPC 10000-5, 6.4). ClientUserId is not among them, since it also says who acknowledged an alarm.
-var privateFields = encodedNames(
-	"SessionId", "SecureChannelId", "ClientAuditEntryId", "UserIdentityToken", "EndpointUrl",
-	"Certificate", "ClientCertificate", "ClientCertificateThumbprint", "ClientSoftwareCertificates",
-)
-
-// beforeName is the size of a QualifiedName's namespace and length.
-const beforeName = 2 + 4
-
-func encodedNames(names ...string) (encoded [][]byte) {
-	for _, name := range names {
-		encoded = append(encoded, append(binary.LittleEndian.AppendUint32([]byte{0, 0}, uint32(len(name))), name...))
-	}
-	return encoded
-}
-
 // IsPrivate reports whether a node is one of the private ones.
 func IsPrivate(node nodeid.ID) bool { return slices.ContainsFunc(private, node.Is) }
 
@@ -61,6 +43,7 @@ type hider struct {
 	Reader
 	suspect func(namespace uint16) bool
 	hides   func(nodeid.ID) bool
+	filters []eventFilter
 }
 
 // HidePrivate changes, in place, each item of a request that asks for the value
@@ -68,14 +51,15 @@ type hider struct {
 // that item. So it does for the device's own nodes in suspect namespaces, if hides says so.
 // The Reader stands at the first parameter, or after the subscription id, and stays there.
 func (q *Request) HidePrivate(suspect func(namespace uint16) bool, hides func(nodeid.ID) bool) error {
-	r := &hider{q.Reader, suspect, hides}
+	r := &hider{Reader: q.Reader, suspect: suspect, hides: hides}
 	var item func()
 	switch q.Service {
 	case id.ReadRequest_Encoding_DefaultBinary:
 		r.Take(8 + 4) // maxAge, timestampsToReturn
 		item = r.hideValue
 	case id.HistoryReadRequest_Encoding_DefaultBinary:
-		r.hideEventFields()
+		r.checkHistoryDetails()
+		r.noteEventFilter()
 		r.Take(4 + 1) // timestampsToReturn, releaseContinuationPoints
 		item = r.hideHistory
 	case id.CreateMonitoredItemsRequest_Encoding_DefaultBinary:
@@ -96,6 +80,7 @@ func (q *Request) HidePrivate(suspect func(namespace uint16) bool, hides func(no
 	for n := r.Count(6); n > 0 && r.err == nil; n-- {
 		item()
 	}
+	q.filters = r.filters
 	return r.err
 }
 
@@ -151,27 +136,8 @@ func (r *hider) hideMonitored() {
 
 func (r *hider) hideParameters() {
 	r.Take(4 + 4 + 8) // monitoringMode or monitoredItemId, clientHandle, samplingInterval
-	r.hideEventFields()
+	r.noteEventFilter()
 	r.Take(4 + 1) // queueSize, discardOldest
-}
-
-// hideEventFields passes over a structure that may have an event filter, and misspells each private field
-// wherever that names it. The device then gives null, as for any field that an event lacks.
-func (r *hider) hideEventFields() {
-	start := r.rest
-	if r.skipStructure(); r.err != nil {
-		return
-	}
-	for _, field := range privateFields {
-		for rest := r.since(start); ; {
-			at := bytes.Index(rest, field)
-			if at < 0 {
-				break
-			}
-			rest = rest[at+beforeName:]
-			rest[0] = '_'
-		}
-	}
 }
 
 // hideChildren asks only for views, of which there are none, so that the answer is good and empty.

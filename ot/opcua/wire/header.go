@@ -25,6 +25,7 @@ type Request struct {
 	Reader
 
 	beforeToken, afterToken, parameters []byte
+	filters                             []eventFilter
 }
 
 // ParseRequest reads a request's header. It keeps body, and blanks the token in it.

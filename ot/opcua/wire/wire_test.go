@@ -110,7 +110,9 @@ func FuzzRequests(f *testing.F) {
 	requests = append(requests,
 		&ua.ReadRequest{NodesToRead: []*ua.ReadValueID{read}},
 		&ua.HistoryReadRequest{NodesToRead: []*ua.HistoryReadValueID{{NodeID: sessions, DataEncoding: name}}},
-		&ua.CreateMonitoredItemsRequest{ItemsToCreate: []*ua.MonitoredItemCreateRequest{{ItemToMonitor: read, RequestedParameters: &ua.MonitoringParameters{}}}},
+		&ua.CreateMonitoredItemsRequest{ItemsToCreate: []*ua.MonitoredItemCreateRequest{{ItemToMonitor: read, RequestedParameters: &ua.MonitoringParameters{
+			Filter: ua.NewExtensionObject(&ua.EventFilter{SelectClauses: []*ua.SimpleAttributeOperand{{TypeDefinitionID: node}}, WhereClause: &ua.ContentFilter{}}),
+		}}}},
 		&ua.BrowseRequest{View: &ua.ViewDescription{ViewID: node}, NodesToBrowse: []*ua.BrowseDescription{{NodeID: sessions, ReferenceTypeID: node}}},
 		&ua.TranslateBrowsePathsToNodeIDsRequest{BrowsePaths: []*ua.BrowsePath{{StartingNode: sessions, RelativePath: path}}})
 	for _, sample := range samples {
@@ -137,7 +139,9 @@ func FuzzRequests(f *testing.F) {
 		if writes, err := fresh().Writes(); err == nil {
 			agreeWithGopcua(t, parsed.Rest(), writes)
 		}
-		_ = fresh().HidePrivate(func(uint16) bool { return true }, func(nodeid.ID) bool { return true })
+		if q := fresh(); q.HidePrivate(func(uint16) bool { return true }, func(nodeid.ID) bool { return true }) == nil {
+			q.SelectEventTypes()
+		}
 		_, _ = fresh().Transfer(func(uint32) bool { return false })
 		_, _ = fresh().Acknowledgements(func(uint32) bool { return false })
 	})
@@ -165,6 +169,10 @@ func FuzzResponses(f *testing.F) {
 	for _, response := range []ua.Response{
 		&ua.ReadResponse{Results: []*ua.DataValue{{EncodingMask: 0x3F, Value: ua.MustVariant([]string{"a"})}}},
 		&ua.WriteResponse{Results: []ua.StatusCode{0}},
+		&ua.RepublishResponse{NotificationMessage: &ua.NotificationMessage{NotificationData: []*ua.ExtensionObject{
+			ua.NewExtensionObject(&ua.EventNotificationList{Events: []*ua.EventFieldList{{EventFields: []*ua.Variant{ua.MustVariant(node), ua.MustVariant(ua.NewLocalizedText("a"))}}}}),
+			ua.NewExtensionObject(&ua.EventFilterResult{SelectClauseResults: []ua.StatusCode{0}, SelectClauseDiagnosticInfos: []*ua.DiagnosticInfo{{}}, WhereClauseResult: &ua.ContentFilterResult{}}),
+		}}},
 		&ua.PublishResponse{NotificationMessage: &ua.NotificationMessage{NotificationData: []*ua.ExtensionObject{ua.NewExtensionObject(&ua.DataChangeNotification{})}}},
 		&ua.CallResponse{Results: []*ua.CallMethodResult{{InputArgumentDiagnosticInfos: []*ua.DiagnosticInfo{{EncodingMask: 0x3F}}}}},
 		&ua.CreateSessionResponse{SessionID: node, AuthenticationToken: node, ServerSignature: &ua.SignatureData{}, ServerEndpoints: []*ua.EndpointDescription{endpoint}},
@@ -182,6 +190,9 @@ func FuzzResponses(f *testing.F) {
 		_, _ = fresh().Notification()
 		_, _ = fresh().Missing(1)
 		fresh().Transferred()
+		if p := fresh(); p.HideAuditEvents(IsStandardAuditEvent) == nil && len(p.Raw) > len(body) {
+			t.Fatalf("the response has grown to % X", p.Raw)
+		}
 		if values, err := fresh().Values(1); err == nil && len(values) != 1 {
 			t.Fatalf("read %d values", len(values))
 		}

@@ -39,11 +39,15 @@ run(async () => {
   variable("Recipe", recipe, { dataType: DataType.ExtensionObject, value: space.constructExtensionObject(recipe, { name: "base", litres: 1 }) });
   variable("Blobs", "ByteString", { dataType: DataType.ByteString, arrayType, value: [Buffer.from("a")] });
   variable("Curve", "Double", { dataType: DataType.Double, arrayType, value: new Float64Array(70000) });
+  ns.addEventType({ browseName: "DoseAuditType", subtypeOf: "AuditEventType" });
+  const raise = (type, text) => space.rootFolder.objects.server.raiseEvent(type, { message: { dataType: DataType.LocalizedText, value: { text } } });
   const litres = [{ name: "litres", dataType: DataType.Double }];
   ns.addMethod(line, { nodeId: "s=Dose", browseName: "Dose", inputArguments: litres, outputArguments: litres })
-    .bindMethod(async ([asked], _context) => ({
-      statusCode: ua.StatusCodes.Good, outputArguments: [{ dataType: DataType.Double, value: 2 * asked.value }],
-    }));
+    .bindMethod(async ([asked], _context) => {
+      raise(ns.findObjectType("DoseAuditType"), "gateway has called");
+      raise("BaseEventType", "dosed");
+      return { statusCode: ua.StatusCodes.Good, outputArguments: [{ dataType: DataType.Double, value: 2 * asked.value }] };
+    });
 
   await server.start();
   print("ready");

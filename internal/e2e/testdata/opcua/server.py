@@ -66,7 +66,15 @@ async def main():
     await variable(line, "Blobs", ua.Variant([b"a"], ua.VariantType.ByteString))
     await variable(line, "Curve", [0.0] * 70_000)
     double = [ua.VariantType.Double]
-    await line.add_method(ua.NodeId("Dose", ns), f"{ns}:Dose", uamethod(lambda _, litres: 2 * litres), double, double)
+    audit, ordinary = [await server.get_event_generator(kind) for kind in (ua.ObjectIds.AuditUpdateMethodEventType, ua.ObjectIds.BaseEventType)]
+
+    @uamethod
+    async def dose(_, litres):
+        await audit.trigger(message="gateway has called")
+        await ordinary.trigger(message="dosed")
+        return 2 * litres
+
+    await line.add_method(ua.NodeId("Dose", ns), f"{ns}:Dose", dose, double, double)
 
     bank = await server.nodes.objects.add_object(ua.NodeId("Bank", ns), f"{ns}:Bank")
     counters = [await variable(bank, f"Counter{i}", ua.Variant(0, ua.VariantType.Int32)) for i in range(1000)]
