@@ -23,12 +23,13 @@ const (
 	OnDevice     Event = "device"
 	OnCluster    Event = "cluster"
 	OnFault      Event = "fault" // any other fault. In the file, it takes in those of disks, devices and the cluster
+	OnDenied     Event = "denied"
 	OnHold       Event = "hold"
 	OnUnanswered Event = "unanswered"
 )
 
 // Events has them all, in the order of a summary.
-var Events = []Event{OnTrip, OnFreeze, OnDisk, OnDevice, OnCluster, OnFault, OnHold, OnUnanswered}
+var Events = []Event{OnTrip, OnFreeze, OnDisk, OnDevice, OnCluster, OnFault, OnHold, OnDenied, OnUnanswered}
 
 // Format is the form of message that a service takes.
 type Format string

@@ -9,7 +9,9 @@ import (
 )
 
 func (d *Daemon) newNotifier() *notify.Notifier {
-	return notify.New(notify.Source{Config: d.Gate.Config, Status: d.Status, Holds: d.Gate.Holds, Trips: d.Gate.Trips}, d.log)
+	return notify.New(notify.Source{
+		Config: d.Gate.Config, Status: d.Status, Holds: d.Gate.Holds, Trips: d.Gate.Trips, Denials: d.Gate.SubscribeTo(notify.MayTellOfDenial), Records: d.store,
+	}, d.log)
 }
 
 func notifyWarnings(cfg *config.Config) (warnings []string) {

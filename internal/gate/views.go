@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"reeflexd/internal/audit"
 	"reeflexd/internal/gate/record"
 	"reeflexd/internal/gate/state"
 )
@@ -34,7 +35,12 @@ func (g *Gate) PendingHolds() int {
 }
 
 // Subscribe follows the records that the gate makes. It never slows the gate.
-func (g *Gate) Subscribe() *record.Subscription { return g.feed.Subscribe() }
+func (g *Gate) Subscribe() *record.Subscription { return g.feed.Subscribe(nil) }
+
+// SubscribeTo follows only some records. It asks under the gate's mutex which.
+func (g *Gate) SubscribeTo(wanted func(*audit.Record) bool) *record.Subscription {
+	return g.feed.Subscribe(wanted)
+}
 
 // Tally returns a copy of the counts.
 func (g *Gate) Tally() record.Tally {

@@ -22,6 +22,7 @@ func clusterEvents(c *view.Cluster) (events []event) {
 			add(m.Name+"/lost", "Member "+m.Name+" does not answer "+c.Member+". The gateway may not outlast another failure.")
 		case len(m.Differs) > 0:
 			add(m.Name+"/differs", "Member "+m.Name+" has other packs or rules, so it would take over frozen.")
+			events[len(events)-1].lasting = differsFor
 		}
 	}
 	if events == nil {

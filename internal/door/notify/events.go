@@ -17,8 +17,12 @@ import (
 	"reeflexd/internal/gate/state"
 )
 
-// unansweredFor is how long a hold that nobody answered is still news.
-const unansweredFor = 24 * time.Hour
+const (
+	// unansweredFor is how long a hold that nobody answered is still news.
+	unansweredFor = 24 * time.Hour
+	// One lost answer is no news, and nor are other rules while the members are reloaded one after the other.
+	downFor, differsFor = 10 * time.Second, 30 * time.Second
+)
 
 // Source is the gateway, as far as it is watched.
 type Source struct {
@@ -26,6 +30,9 @@ type Source struct {
 	Status func() view.Status
 	Holds  func() []*state.Hold
 	Trips  func() []gate.Trip
+	// Denials has the records that MayTellOfDenial picks, from now on. Records has the earlier ones.
+	Denials *record.Subscription
+	Records Records
 }
 
 // An event is something that is so now, and that a person may want to know.
@@ -34,7 +41,11 @@ type event struct {
 	// key is its subject, and version tells one case of it from the next.
 	key, version string
 	// since is zero where only the watcher knows.
-	since                time.Time
+	since time.Time
+	// last is set for what goes on only as long as it comes again.
+	last time.Time
+	// lasting is how long it must have been there, in all, to be news.
+	lasting              time.Duration
 	client, device, text string
 	// hold is set in place of text, which is made only for a message.
 	hold    *state.Hold
@@ -114,7 +125,9 @@ func statusEvents(s view.Status) (events []event) {
 	add(s.Disk.ArchiveProblem != "", config.OnDisk, "archive", "", "Old records of the audit cannot be archived.")
 	add(s.Disk.Warning != "", config.OnDisk, "store", "", "The store needs attention.")
 	for _, d := range s.Devices {
-		add(d.Problem != "", config.OnDevice, d.Name+"/down", d.Name, d.Name+" does not answer the gateway.")
+		if d.Problem != "" {
+			events = append(events, event{kind: config.OnDevice, key: d.Name + "/down", lasting: downFor, device: d.Name, text: d.Name + " does not answer the gateway."})
+		}
 		add(d.Refusing, config.OnDevice, d.Name+"/refusing", d.Name, d.Name+" answers the gateway with errors.")
 	}
 	for _, f := range s.Faults {

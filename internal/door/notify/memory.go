@@ -26,6 +26,8 @@ type memory struct {
 	Cases map[string]*openCase `json:"cases"`
 	// Listening is since when each target wants unanswered holds. It is not told of earlier ones.
 	Listening map[string]time.Time `json:"listening"`
+	// Denials is what the gate does not keep, since nothing stays open after one.
+	Denials map[string]*denial `json:"denials"`
 }
 
 // An openCase is an event over time.
@@ -40,6 +42,8 @@ type openCase struct {
 	// event is nil unless it was there at the latest look, and seen is when it last was.
 	event *event
 	seen  time.Time
+	// lasted adds up the looks at which it was there.
+	lasted time.Duration
 	// failures counts the attempts, by target.
 	failures map[string]int
 }
@@ -52,8 +56,12 @@ func loadMemory(path string, now time.Time) (memory, error) {
 		err = json.Unmarshal(content, &m)
 	}
 	if err != nil || m.Cases == nil || m.Listening == nil {
-		m = memory{map[string]*openCase{}, map[string]time.Time{}}
+		m = memory{Cases: map[string]*openCase{}, Listening: map[string]time.Time{}}
 	}
+	if m.Denials == nil {
+		m.Denials = map[string]*denial{}
+	}
+	maps.DeleteFunc(m.Denials, func(_ string, d *denial) bool { return d == nil })
 	maps.DeleteFunc(m.Cases, func(_ string, c *openCase) bool { return c == nil })
 	for _, c := range m.Cases {
 		c.seen = now
@@ -93,7 +101,7 @@ func (m *memory) follow(events []event, replaced map[string]bool, now time.Time)
 		if c.Since.IsZero() || c.Since.After(now) {
 			c.Since = now
 		}
-		c.Version, c.event, c.seen = e.version, e, now
+		c.Version, c.event, c.seen, c.lasted = e.version, e, now, c.lasted+lookEvery
 	}
 	maps.DeleteFunc(m.Cases, func(_ string, c *openCase) bool {
 		return c.event == nil && (c.Version != "" || now.Sub(c.seen) >= calmAfter)
@@ -112,6 +120,12 @@ func (m *memory) followTargets(targets []*config.Target, now time.Time) {
 	m.Listening = listening
 }
 
+// goesOnAt reports whether a case is open, and was so at a time that has come.
+func (c *openCase) goesOnAt(from, now time.Time) bool {
+	e := c.event
+	return e != nil && !now.Before(from) && c.lasted >= e.lasting && (e.last.IsZero() || !e.last.Before(from))
+}
+
 // due returns what a target should be told now, in the order of a summary.
 func (m *memory) due(t *config.Target, now time.Time) (due []*openCase) {
 	for _, c := range m.Cases {
@@ -121,7 +135,7 @@ func (m *memory) due(t *config.Target, now time.Time) (due []*openCase) {
 				continue
 			}
 		}
-		if c.event != nil && t.Wants(c.Kind) && !now.Before(from) && !slices.Contains(c.Told, t.Name) {
+		if c.goesOnAt(from, now) && t.Wants(c.Kind) && !slices.Contains(c.Told, t.Name) {
 			due = append(due, c)
 		}
 	}

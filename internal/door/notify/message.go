@@ -53,6 +53,7 @@ type item struct {
 var titles = map[config.Event]struct{ one, many string }{
 	config.OnHold:       {"a request waits for an answer", "requests wait for an answer"},
 	config.OnUnanswered: {"a request was not answered", "requests were not answered"},
+	config.OnDenied:     {"a request was denied", "kinds of request were denied"},
 	config.OnTrip:       {"a limit has tripped", "limits have tripped"},
 	config.OnFreeze:     {"the gateway is frozen", "freezes"},
 	config.OnDevice:     {"a device has a fault", "faults of devices"},
@@ -115,7 +116,7 @@ func (o Origin) item(t *config.Target, c *openCase) item {
 func (o Origin) message(t *config.Target, cases []*openCase, now time.Time) *message {
 	if c := cases[0]; len(cases) == 1 {
 		title := titles[c.Kind].one
-		if age := now.Sub(c.Since); age >= time.Minute && c.Kind != config.OnUnanswered {
+		if age := now.Sub(c.Since); age >= time.Minute && c.Kind != config.OnUnanswered && c.Kind != config.OnDenied {
 			title += ", for " + audit.Spoken(age.Truncate(time.Minute)) + " now"
 		}
 		return o.titled(title, o.item(t, c))

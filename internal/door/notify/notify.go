@@ -1,7 +1,8 @@
-// Package notify tells people of holds, trips, freezes and faults. It looks at the gateway
+// Package notify tells people of holds, denials, trips, freezes and faults. It looks at the gateway
 // once a second, as a person would, so no decision waits for it and nothing queues up.
 //
 //	events.go   what is so now
+//	denials.go  what has been refused, which only the records say
 //	memory.go   since when, and who has been told
 //	outbox.go   when a target gets its next message
 //	message.go  its words, and formats.go its form
@@ -40,6 +41,8 @@ type Notifier struct {
 	outboxes map[string]*outbox
 	results  chan result
 	underWay int
+	// late has the denials from before this start, once they are read.
+	late chan []*audit.Record
 	// origin is who speaks, as of the latest look.
 	origin Origin
 }
@@ -52,7 +55,7 @@ type result struct {
 
 // New makes a notifier that does nothing before Run.
 func New(source Source, log *slog.Logger) *Notifier {
-	n := &Notifier{source: source, log: log, outboxes: map[string]*outbox{}, results: make(chan result)}
+	n := &Notifier{source: source, log: log, outboxes: map[string]*outbox{}, results: make(chan result), late: make(chan []*audit.Record, 1)}
 	n.followConfig(source.Config().Notify)
 	n.publish()
 	return n
@@ -74,6 +77,11 @@ func (n *Notifier) Run(ctx context.Context) {
 	sending, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopLimit, abort) })()
+
+	defer n.source.Denials.Close()
+	if len(n.source.Config().Notify) > 0 {
+		go func() { n.late <- lateDenials(n.source.Records) }()
+	}
 
 	n.look(time.Now())
 	for looks, stop := time.Tick(lookEvery), ctx.Done(); stop != nil || n.underWay > 0; {
@@ -123,14 +131,27 @@ func (n *Notifier) keepSaved(path string, onDisk []byte, latest <-chan []byte, d
 func (n *Notifier) look(now time.Time) {
 	cfg := n.source.Config()
 	n.followConfig(cfg.Notify)
+	n.memory.noteDenials(n.newDenials(), now)
 	if n.memory.followTargets(cfg.Notify, now); len(cfg.Notify) == 0 {
 		clear(n.memory.Cases)
+		clear(n.memory.Denials)
 		return
 	}
 	status := n.source.Status()
 	events, replaced := holdEvents(n.source.Holds(), now)
-	n.memory.follow(slices.Concat(events, tripEvents(n.source.Trips()), statusEvents(status)), replaced, now)
+	n.memory.follow(slices.Concat(events, tripEvents(n.source.Trips()), statusEvents(status), n.memory.denialEvents()), replaced, now)
 	n.origin = OriginOf(cfg, status.HTTP)
+}
+
+func (n *Notifier) newDenials() (records []*audit.Record) {
+	if len(n.late) > 0 {
+		records = <-n.late
+	}
+	feed := n.source.Denials.Records()
+	for range len(feed) {
+		records = append(records, <-feed)
+	}
+	return records
 }
 
 // followConfig lets a target that a reload may have mended try at once.

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -65,7 +66,7 @@ func (n *night) pass(seconds int) {
 	for range seconds {
 		events, replaced := holdEvents(n.holds, n.now)
 		n.memory.followTargets([]*config.Target{n.outbox.target}, n.now)
-		n.memory.follow(append(events, statusEvents(n.status)...), replaced, n.now)
+		n.memory.follow(slices.Concat(events, statusEvents(n.status), n.memory.denialEvents()), replaced, n.now)
 		for {
 			cases := n.outbox.take(n.memory.due(n.outbox.target, n.now), n.now)
 			if cases == nil {
@@ -147,7 +148,7 @@ func TestADeviceThatComesAndGoesIsToldOfOnce(t *testing.T) {
 		n.status.Devices[0].Problem = ""
 		n.pass(calm)
 	}
-	n.want("0:devicex1 120:devicex1")
+	n.want("9:devicex1 129:devicex1")
 }
 
 func TestRetriesSlowDownAndEnd(t *testing.T) {

@@ -20,13 +20,14 @@ type Feed struct {
 // Subscription follows a feed.
 type Subscription struct {
 	feed    *Feed
+	wanted  func(*audit.Record) bool
 	records chan *audit.Record
 	missed  atomic.Int64
 }
 
-// Subscribe starts a subscription.
-func (f *Feed) Subscribe() *Subscription {
-	s := &Subscription{feed: f, records: make(chan *audit.Record, feedDepth)}
+// Subscribe starts a subscription to the records that are wanted, or with nil to all.
+func (f *Feed) Subscribe(wanted func(*audit.Record) bool) *Subscription {
+	s := &Subscription{feed: f, wanted: wanted, records: make(chan *audit.Record, feedDepth)}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.subscribers = append(f.subscribers, s)
@@ -39,6 +40,9 @@ func (f *Feed) Publish(records []*audit.Record) {
 	defer f.mu.Unlock()
 	for _, s := range f.subscribers {
 		for _, record := range records {
+			if s.wanted != nil && !s.wanted(record) {
+				continue
+			}
 			select {
 			case s.records <- record:
 			default:
