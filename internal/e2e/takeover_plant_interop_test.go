@@ -217,15 +217,20 @@ type uaWriter struct {
 }
 
 func (w *uaWriter) write(node string, value int) (confirmed bool) {
+	return w.send(node, strconv.Itoa(value)) == "Good"
+}
+
+// send returns the status, or the name of asyncua's own error.
+func (w *uaWriter) send(node, value string) string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.writes++
 	fmt.Fprintln(w.input, node, value)
 	for began := time.Now(); time.Since(began) < 2*patience; time.Sleep(10 * time.Millisecond) {
 		if _, answer, _ := strings.Cut(w.prints.String(), fmt.Sprintf("#%d ", w.writes)); strings.HasSuffix(answer, "\n") {
-			return answer == "Good\n"
+			return strings.TrimSpace(answer)
 		}
 	}
 	w.t.Error("asyncua does not answer")
-	return false
+	return ""
 }

@@ -1,8 +1,8 @@
-"""Sends each line of its input, "NODE INTEGER", as one write with asyncua, and prints the line's number and the status.
+"""Sends each line of its input, "NODE NUMBER", as one write with asyncua, and prints the line's number and the status.
 
-It never repeats a write, and connects anew after any failure.
+A number with a point is a Double, and any other an Int32. It never repeats a write, and connects anew after any failure.
 
-Arguments: PKI_DIR URI URL
+Arguments: PKI_DIR URI URL [USER]
 """
 import asyncio
 import contextlib
@@ -12,14 +12,14 @@ import sys
 from asyncua import Client, ua
 from asyncua.crypto import security_policies, uacrypto
 
-pki, uri, url = sys.argv[1:]
+pki, uri, url, user, *_ = *sys.argv[1:], "optimiser"
 logging.disable()
 
 
 async def connect():
     client = Client(url, timeout=4, watchdog_intervall=3600)
     client.application_uri = uri
-    client.set_user("optimiser")
+    client.set_user(user)
     client.set_password("tuner-secret-phrase")
     await client.set_security(security_policies.SecurityPolicyBasic256Sha256, f"{pki}/own.der", uacrypto.CertProperties(f"{pki}/own.key", "pem"))
     await client.connect()
@@ -32,11 +32,12 @@ async def main():
     while line := await asyncio.to_thread(sys.stdin.readline):
         name, value = line.split()
         number += 1
+        variant = ua.Variant(float(value), ua.VariantType.Double) if "." in value else ua.Variant(int(value), ua.VariantType.Int32)
         try:
             if not client:
                 client = await connect()
                 ns = await client.get_namespace_index("urn:test:line")
-            await client.get_node(ua.NodeId(name, ns)).write_value(ua.DataValue(ua.Variant(int(value), ua.VariantType.Int32)))
+            await client.get_node(ua.NodeId(name, ns)).write_value(ua.DataValue(variant))
             print(f"#{number} Good", flush=True)
         except Exception as failure:
             with contextlib.suppress(Exception):
