@@ -39,5 +39,13 @@ func Repaired(ctx context.Context, what string) {
 	}
 }
 
+type ruleKey struct{}
+
+// ForRule returns the context of a read that a write to another device waits for.
+func ForRule(ctx context.Context) context.Context { return context.WithValue(ctx, ruleKey{}, true) }
+
+// IsForRule reports whether ForRule made a context.
+func IsForRule(ctx context.Context) bool { return ctx.Value(ruleKey{}) != nil }
+
 // Reconnected is the repair of a connection that was down when it was needed.
 const Reconnected = "reconnected to the device"

@@ -17,6 +17,8 @@ type exchange struct {
 	deadline time.Time
 	// sendBy is set for a write and for the reads that it needs: it is when the write's time is up.
 	sendBy time.Time
+	// forRule is set for a read that a write to another device waits for.
+	forRule bool
 	// origin is the connection of a read that is passed through, and nil for all else.
 	origin *connection
 	// claim is set for a write. An error from it keeps the write from being sent.

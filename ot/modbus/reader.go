@@ -149,7 +149,7 @@ func (r reader) ask(ctx context.Context, x *exchange) ([]byte, error) {
 	}
 	concluded, now := make(chan result, 1), time.Now()
 	x.device, x.client, x.deadline = r.device, r.client, now.Add(r.device.Timeout)
-	x.sendBy = r.sendBy
+	x.sendBy, x.forRule = r.sendBy, ot.IsForRule(ctx)
 	x.done = func(reply []byte, err error) { concluded <- result{slices.Clone(reply), err} }
 	r.device.upstream.submit(x, now)
 	select {

@@ -125,7 +125,7 @@ func (u *upstream) keptOff(now time.Time) blocker {
 	}
 	return func(x *exchange) bool {
 		d := x.device
-		if x.claim != nil || x.lane != ot.Ordinary || !u.inDoubt(d) || slices.Contains(u.writing, d) {
+		if x.claim != nil || x.lane != ot.Ordinary || !u.inDoubt(d) || slices.Contains(u.writing, d) || x.forRule && !d.reads.silent() {
 			return false
 		}
 		if d.keptOffSince.IsZero() {

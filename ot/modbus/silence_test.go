@@ -182,6 +182,25 @@ func TestASilentUnitsReadsStayOffTheLineBetweenAWritesReadAndItsSend(t *testing.
 	})
 }
 
+func TestOneLostAnswerDoesNotKeepAUnitFromTheRuleOfAWrite(t *testing.T) {
+	onSharedLines(t, long, short, func(l *sharedLine) {
+		l.miss(1)
+		l.back.Store(true)
+		l.readBeforeSending(func() {
+			ctx, cancel := context.WithTimeout(ot.ForRule(l.Context()), long)
+			defer cancel()
+			// An RTU line first waits for the late reply, which may take one try.
+			ask := func() error {
+				return l.relay.Reader("dead").Read(ctx, ot.Ordinary, []ot.Span{span(ot.Holding, 7, 2)}, make([]ot.Value, 2))
+			}
+			if ask() != nil && ask() != nil {
+				l.Error("the rule's read was kept off the line")
+			}
+		})
+		l.expect(l.client(), mt.WriteRegister(5, 1), 0)
+	})
+}
+
 func TestAUnitThatAnswersNoWriteIsStillReadAndHoldsUpNoOther(t *testing.T) {
 	onSharedLines(t, 2*time.Second, time.Second, func(l *sharedLine) {
 		l.plc.SetHook(func(f mt.Frame) mt.Action { return mt.Action{Mute: f.Unit == deadUnit && mt.IsWrite(f.PDU)} })
