@@ -153,6 +153,10 @@ func (l *Ledger) Empty() bool { return len(l.accounts) == 0 }
 
 // after returns the place of the first charge that ends after a time.
 func (w *window) after(until time.Duration) int {
+	// Nearly every new charge ends last.
+	if n := len(w.charges); n == 0 || w.charges[n-1].until <= until {
+		return n
+	}
 	i, _ := slices.BinarySearchFunc(w.charges, until, func(e entry, until time.Duration) int {
 		if e.until <= until {
 			return -1

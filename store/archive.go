@@ -112,8 +112,8 @@ func (a archive) label() (l label, err error) {
 	return l, err
 }
 
-// records ends at its first error.
-func (a archive) records() iter.Seq2[Record, error] {
+// lend yields its records, and ends at its first error.
+func (a archive) lend() iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		if a.lost {
 			return
@@ -142,7 +142,7 @@ func (a archive) scan(text io.Reader, yield func(Record, error) bool) error {
 	return lines.Err()
 }
 
-// follow checks that the archive goes on from a link, and returns its last.
+// follow checks that the archive goes on from a link, and returns its last. It lends each record.
 func (a archive) follow(link Link, each func(Record)) (Link, error) {
 	switch {
 	case a.first > link.Seq+1:
@@ -152,7 +152,7 @@ func (a archive) follow(link Link, each func(Record)) (Link, error) {
 	case a.lost:
 		return a.lostLink()
 	}
-	for record, err := range a.records() {
+	for record, err := range a.lend() {
 		if err != nil {
 			return link, err
 		}

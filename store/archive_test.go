@@ -278,7 +278,7 @@ func TestChangingRemovingOrReorderingInAnArchiveBreaksTheChain(t *testing.T) {
 		"removed":      func(t *testing.T, a archive) { must(t, os.Remove(a.path())) },
 		"called lost": func(t *testing.T, a archive) {
 			lines := slices.Collect(bytes.Lines(unzipped(t, a)))
-			last, _ := parseLine(bytes.TrimSpace(lines[len(lines)-1]))
+			last, _ := parseLine(bytes.Clone(bytes.TrimSpace(lines[len(lines)-1])))
 			must(t, os.Remove(a.path()))
 			a.lost = true
 			must(t, os.WriteFile(a.path(), []byte(last.Hash.String()), 0o600))
@@ -358,7 +358,7 @@ func TestADiskIsFillingBelowATenthWithinBounds(t *testing.T) {
 func FuzzALineIsReadOnlyAsItWasWritten(f *testing.F) {
 	f.Add(bytes.TrimSpace(Record{Link{Seq: 7}, []byte(`{"seq":7,"kind":"start"}`)}.AppendLine(nil)))
 	f.Fuzz(func(t *testing.T, line []byte) {
-		if record, ok := parseLine(line); ok && string(record.AppendLine(nil)) != string(line)+"\n" {
+		if record, ok := parseLine(bytes.Clone(line)); ok && string(record.AppendLine(nil)) != string(line)+"\n" {
 			t.Errorf("%q was read as %+v", line, record)
 		}
 	})

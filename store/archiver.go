@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"iter"
@@ -118,11 +119,11 @@ func (s *Store) nextArchive(after Link, h head, size uint64, pace *pacer) (archi
 	return a, s.reached(Renamed)
 }
 
-// oldest yields some bytes of records, and fails at one that does not follow.
+// oldest lends some bytes of records, and fails at one that does not follow.
 func (s *Store) oldest(link Link, last, size uint64, pace *pacer) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		var bytes uint64
-		for record, err := range s.Records(link.Seq, last) {
+		for record, err := range s.lend(link.Seq, last) {
 			if err == nil {
 				if err = record.follows(link); err != nil {
 					err = fmt.Errorf("%w: %w", ErrBroken, err)
@@ -180,6 +181,7 @@ func (s *Store) trimOnce() (done bool, err error) {
 }
 
 func (w *writer) trim(at *extents) error {
+	cursor := w.audit.Cursor()
 	for enough := min(w.head.bytes, at.TrimmedBytes+mostTrim); at.TrimmedBytes < enough; {
 		if at.Anchor.Seq == at.Archived.Seq {
 			// The file has grown instead, and bbolt never shrinks it.
@@ -187,8 +189,12 @@ func (w *writer) trim(at *extents) error {
 			return nil
 		}
 		key := number(at.Anchor.Seq + 1)
-		record, err := decodeRecord(key, w.audit.Get(key))
-		if err = errors.Join(err, w.audit.Delete(key)); err != nil {
+		found, stored := cursor.Seek(key)
+		if !bytes.Equal(found, key) {
+			return fmt.Errorf("record %d is missing", at.Anchor.Seq+1)
+		}
+		record, err := decodeRecord(key, stored)
+		if err = errors.Join(err, cursor.Delete()); err != nil {
 			return err
 		}
 		at.Anchor, at.TrimmedBytes = record.Link, at.TrimmedBytes+record.size()

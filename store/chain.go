@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"iter"
 	"strconv"
 )
 
@@ -65,6 +66,7 @@ type Record struct {
 
 const leastStored = sha256.Size + len("{}")
 
+// decodeRecord shares the stored bytes.
 func decodeRecord(key, stored []byte) (Record, error) {
 	if len(key) != 8 || len(stored) < leastStored {
 		return Record{}, fmt.Errorf("the record under key %x is cut short", key)
@@ -72,14 +74,26 @@ func decodeRecord(key, stored []byte) (Record, error) {
 	return linked{binary.BigEndian.Uint64(key), stored}.record(), nil
 }
 
-func (l linked) record() Record { return Record{l.link(), bytes.Clone(l.stored[sha256.Size:])} }
+func (l linked) record() Record { return Record{l.link(), l.stored[sha256.Size:]} }
+
+// owned gives each record a body of its own. One that is lent lasts only until the next is yielded,
+// so that archiving, which reads every record twice, leaves no garbage.
+func owned(lent iter.Seq2[Record, error]) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		for record, err := range lent {
+			if record.Body = bytes.Clone(record.Body); !yield(record, err) {
+				return
+			}
+		}
+	}
+}
 
 // size is that of the stored form.
 func (r Record) size() uint64 { return uint64(sha256.Size + len(r.Body)) }
 
 const hashMember = `,"hash":"`
 
-// parseLine undoes AppendLine, for a line without its end.
+// parseLine undoes AppendLine, for a line without its end. It does so in place.
 func parseLine(line []byte) (r Record, ok bool) {
 	cut := len(line) - len(hashMember) - 2*sha256.Size - len(`"}`)
 	if cut < 0 {
@@ -89,9 +103,10 @@ func parseLine(line []byte) (r Record, ok bool) {
 	digits, _, _ := bytes.Cut(rest, []byte(","))
 	seq, seqErr := strconv.ParseUint(string(digits), 10, 64)
 	_, hashErr := hex.Decode(r.Hash[:], line[cut+len(hashMember):len(line)-len(`"}`)])
-	r.Seq, r.Body = seq, append(append(make([]byte, 0, cut+1), line[:cut]...), '}')
 	var end [128]byte
-	return r, hasSeq && seqErr == nil && hashErr == nil && bytes.Equal(line[cut:], r.appendHash(end[:0]))
+	ok = hasSeq && seqErr == nil && hashErr == nil && bytes.Equal(line[cut:], r.appendHash(end[:0]))
+	r.Seq, r.Body = seq, append(line[:cut], '}')
+	return r, ok
 }
 
 func (r Record) appendHash(b []byte) []byte {

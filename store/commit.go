@@ -110,7 +110,9 @@ func (s *Store) checkpoint(d delta, change func(*writer) error) (landed bool, er
 	} else if next.generation <= t.generation || !s.hasMark(next) {
 		return false, err
 	}
-	s.tail.Store(&tail{mark: next})
+	// The next generation is most likely much like this one.
+	room := func(n int) int { return n + n/4 }
+	s.tail.Store(&tail{mark: next, delta: newDelta(room(len(t.records)), room(len(t.charges)), room(len(t.changes)))})
 	s.newest = after
 	return true, err
 }

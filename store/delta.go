@@ -22,6 +22,11 @@ type delta struct {
 	changes []Change
 }
 
+// newDelta makes an empty one, with room.
+func newDelta(records, charges, changes int) delta {
+	return delta{records: make([]linked, 0, records), charges: make([]budgets.Charge, 0, charges), changes: make([]Change, 0, changes)}
+}
+
 // A linked record has its place in the chain, and its stored form: hash, then body.
 type linked struct {
 	seq    uint64
@@ -36,6 +41,12 @@ func (d *delta) addRecord(record linked) {
 
 // delta chains a batch's records to a link. It fails for what bbolt would refuse, since that must not get into the log.
 func (b *batch) delta(link Link) (d delta, err error) {
+	var records, charges, changes int
+	for i := range b.entries {
+		e := &b.entries[i]
+		records, charges, changes = records+len(e.Records), charges+len(e.Charges), changes+len(e.Changes)
+	}
+	d = newDelta(records, charges, changes)
 	record := func(body []byte) {
 		next := link.extend(body)
 		link = next.link()

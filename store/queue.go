@@ -15,6 +15,8 @@ const (
 	// leastCrowd callers at once are worth waiting for, and no longer than longestGather.
 	leastCrowd    = 4
 	longestGather = 2 * time.Millisecond
+	// usualEntries bounds the room that a batch begins with.
+	usualEntries = 256
 )
 
 var errClosed = errors.New("the store is closed")
@@ -187,6 +189,7 @@ func (q *queue) take() (b *batch, last bool) {
 	}
 	if !q.closing {
 		q.next = newBatch()
+		q.next.entries = make([]queued, 0, min(len(b.entries), usualEntries))
 	}
 	return b, q.closing
 }

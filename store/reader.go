@@ -103,17 +103,21 @@ func (r *Reader) Head() (link Link, err error) {
 // those whose deletion or loss is recorded. A caller that goes on after a
 // missing or damaged archive gets the records that follow it.
 func (r *Reader) Records(after, last uint64) iter.Seq2[Record, error] {
+	return owned(r.lend(after, last))
+}
+
+func (r *Reader) lend(after, last uint64) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
+		var read chunk
 		for more := true; more && after < last; {
 			var at extents
-			var chunk []Record
+			read = chunk{read.records[:0], read.bodies[:0]}
 			err := r.view(func(now moment) (err error) {
 				if at, err = readExtents(now.Bucket(metaBucket)); after < at.Anchor.Seq {
 					return nil
 				}
-				var chunkErr error
-				chunk, chunkErr = readChunk(now, after, last)
-				if len(chunk) > 0 && chunkErr == nil {
+				chunkErr := read.fill(now, after, last)
+				if len(read.records) > 0 && chunkErr == nil {
 					return nil // Damaged extents are told last, so that the records can be saved.
 				}
 				return errors.Join(err, chunkErr)
@@ -122,7 +126,7 @@ func (r *Reader) Records(after, last uint64) iter.Seq2[Record, error] {
 				after, more = r.archived(max(after, at.Floor.Seq), last, at.Anchor.Seq, yield)
 				continue
 			}
-			for _, record := range chunk {
+			for _, record := range read.records {
 				if after = record.Seq; !yield(record, nil) {
 					return
 				}
@@ -130,7 +134,7 @@ func (r *Reader) Records(after, last uint64) iter.Seq2[Record, error] {
 			if err != nil {
 				yield(Record{}, err)
 			}
-			more = err == nil && len(chunk) > 0
+			more = err == nil && len(read.records) > 0
 		}
 	}
 }
@@ -152,7 +156,7 @@ func (r *Reader) archived(after, last, anchor uint64, yield func(Record, error) 
 		if !passTo(a.first - 1) {
 			return after, false
 		}
-		for record, err := range a.records() {
+		for record, err := range a.lend() {
 			switch {
 			case err != nil && r.deleted(a.last), err == nil && record.Seq <= after:
 			case record.Seq > last, !yield(record, err), record.Seq == last:
@@ -165,25 +169,31 @@ func (r *Reader) archived(after, last, anchor uint64, yield func(Record, error) 
 	return max(after, anchor), more
 }
 
-// readChunk returns the records that it has read even if a page then fails.
-func readChunk(at moment, after, last uint64) (chunk []Record, err error) {
-	err = unlessDamaged(func() error {
-		size := 0
+// A chunk is a copy of some records, which outlasts their transaction.
+type chunk struct {
+	records []Record
+	bodies  []byte
+}
+
+// fill keeps the records that it has read even if a page then fails.
+func (c *chunk) fill(at moment, after, last uint64) error {
+	return unlessDamaged(func() error {
 		for key, stored := range storedAfter(at, after) {
 			record, err := decodeRecord(key, stored)
 			switch {
 			case err != nil:
 				return err
-			case record.Seq > last, size >= chunkSize:
+			case record.Seq > last, len(c.bodies) >= chunkSize:
 				return nil
 			case record.Seq <= after:
 				return fmt.Errorf("record %d stands after record %d", record.Seq, after)
 			}
-			chunk, size, after = append(chunk, record), size+len(stored), record.Seq
+			c.bodies = append(c.bodies, record.Body...)
+			record.Body = c.bodies[len(c.bodies)-len(record.Body):]
+			c.records, after = append(c.records, record), record.Seq
 		}
 		return nil
 	})
-	return chunk, err
 }
 
 func storedAfter(at moment, after uint64) iter.Seq2[[]byte, []byte] {

@@ -30,7 +30,7 @@ func archiveSource(a archive) source {
 		l.After = Link{Seq: a.first - 1}
 	}
 	return source{l.After, a.last, func(yield func(Record) bool) {
-		for record, err := range a.records() {
+		for record, err := range owned(a.lend()) {
 			if err != nil || !yield(record) {
 				return
 			}
@@ -61,15 +61,12 @@ func storeSource(r *Reader) source {
 	return source{after: at.Anchor, last: math.MaxUint64, read: func(yield func(Record) bool) {
 		for after, skipped := at.Anchor.Seq, 0; skipped < maxSkipped; after, skipped = after+1, skipped+1 {
 			for err := error(nil); err == nil; {
-				var chunk []Record
-				err = r.view(func(now moment) (err error) {
-					chunk, err = readChunk(now, after, after+math.MaxUint32)
-					return err
-				})
-				if err == nil && len(chunk) == 0 {
+				var read chunk
+				err = r.view(func(now moment) error { return read.fill(now, after, after+math.MaxUint32) })
+				if err == nil && len(read.records) == 0 {
 					return
 				}
-				for _, record := range chunk {
+				for _, record := range read.records {
 					if after, skipped = record.Seq, 0; !yield(record) {
 						return
 					}

@@ -16,6 +16,7 @@ const (
 	chargesPerBatch = 256
 	// prunePerBatch bounds the work of deleting ended charges, and outpaces their arrival.
 	prunePerBatch = 8
+	usualCharge   = 48 // bytes
 )
 
 // A writer is one transaction of bbolt.
@@ -91,11 +92,15 @@ func (w *writer) change(c Change) error {
 
 // set keeps the head's checksum true to every value outside the audit.
 func (w *writer) set(bucket *bolt.Bucket, name, key, value []byte) error {
-	w.head.checksum += checksum(name, key, value) - checksum(name, key, bucket.Get(key))
-	if value == nil {
+	was := bucket.Get(key)
+	w.head.checksum += checksum(name, key, value) - checksum(name, key, was)
+	switch {
+	case value != nil:
+		return bucket.Put(key, value)
+	case was != nil:
 		return bucket.Delete(key)
 	}
-	return bucket.Put(key, value)
+	return nil
 }
 
 func (w *writer) charge(charges []budgets.Charge) error {
@@ -107,7 +112,7 @@ func (w *writer) charge(charges []budgets.Charge) error {
 	bucket.FillPercent = 1
 	w.head.serial++
 	key := append(number(uint64(last)), number(w.head.serial)...)
-	return errors.Join(w.prune(bucket), w.set(bucket, chargesBucket, key, appendCharges(nil, charges)))
+	return errors.Join(w.prune(bucket), w.set(bucket, chargesBucket, key, appendCharges(make([]byte, 0, usualCharge*len(charges)), charges)))
 }
 
 func (w *writer) prune(bucket *bolt.Bucket) (err error) {
