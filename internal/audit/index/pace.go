@@ -7,11 +7,13 @@ import (
 )
 
 const (
-	// Long work rests after each stint, and longer while records come fast.
-	stint, shortRest, longRest = time.Millisecond, 250 * time.Microsecond, 12 * time.Millisecond
+	// Long work rests after each stint. While records come fast, it rests restPerWork times as long as it has worked.
+	stint, shortRest      = time.Millisecond, 250 * time.Microsecond
+	restPerWork, mostRest = 12, 48 * time.Millisecond
 	// Records come fast if there are busyRecords in a busyPeriod.
 	busyRecords, busyPeriod = 10, 50 * time.Millisecond
-	stepsPerLook            = 16
+	// The clock is read after some steps, of which a large record is several.
+	stepsPerLook, bytesPerStep = 16, 1 << 10
 )
 
 // A traffic knows whether records are coming fast.
@@ -49,21 +51,30 @@ func (x *Index) newPace() *pace {
 	return &pace{traffic: &x.traffic, began: time.Now()}
 }
 
-func (p *pace) step(ctx context.Context) error {
+func (p *pace) step(ctx context.Context) error { return p.stepOver(ctx, 0) }
+
+// stepOver is the step of some bytes.
+func (p *pace) stepOver(ctx context.Context, bytes int) error {
 	if p == nil {
 		return ctx.Err()
 	}
-	if p.steps++; p.steps%stepsPerLook != 0 || time.Since(p.began) < stint {
+	if p.steps += 1 + bytes/bytesPerStep; p.steps < stepsPerLook {
 		return nil
 	}
-	if p.busy() {
-		time.Sleep(longRest)
-	} else {
+	p.steps = 0
+	switch worked := time.Since(p.began); {
+	case worked < stint:
+		return nil
+	case p.busy():
+		time.Sleep(restAfter(worked))
+	default:
 		time.Sleep(shortRest)
 	}
 	p.began = time.Now()
 	return ctx.Err()
 }
+
+func restAfter(worked time.Duration) time.Duration { return min(restPerWork*worked, mostRest) }
 
 // A turn admits one caller at a time. It holds when the next may begin.
 type turn chan time.Time
@@ -76,7 +87,6 @@ func newTurn() turn {
 
 // take spaces callers out while records come fast, as a pace does the stints of one.
 func (t turn) take(ctx context.Context, gate *traffic) (end func(), _ error) {
-	const restPerWork, mostRest = 12, 4 * longRest
 	select {
 	case free := <-t:
 		if gate.busy() {
@@ -86,5 +96,5 @@ func (t turn) take(ctx context.Context, gate *traffic) (end func(), _ error) {
 		return nil, ctx.Err()
 	}
 	began := time.Now()
-	return func() { t <- time.Now().Add(min(restPerWork*time.Since(began), mostRest)) }, nil
+	return func() { t <- time.Now().Add(restAfter(time.Since(began))) }, nil
 }

@@ -70,7 +70,7 @@ func (v *view) fill(from Store, c *chunk, room sizes, pace *pace, full func(*chu
 				return err
 			}
 		}
-		if err := pace.step(v.ctx); err != nil {
+		if err := pace.stepOver(v.ctx, len(record.Body)); err != nil {
 			return err
 		}
 	}
