@@ -3,12 +3,20 @@ package decide
 import (
 	"path"
 	"strings"
+	"sync/atomic"
 )
 
 // Policy holds the two lists of the rules that a site can change.
 type Policy struct {
 	protectedRefs  []string
 	authorityWords map[string]bool
+	// last spares each point of a block the search through the same ability.
+	last atomic.Pointer[searched]
+}
+
+type searched struct {
+	ability          string
+	changesAuthority bool
 }
 
 // DefaultProtectedRefs are the folders where servers keep data.
@@ -47,5 +55,10 @@ func (p *Policy) protects(ref string) bool {
 }
 
 func (p *Policy) changesAuthority(ability string) bool {
-	return AnyWord(ability, func(word string) bool { return p.authorityWords[word] })
+	last := p.last.Load()
+	if last == nil || last.ability != ability {
+		last = &searched{ability, AnyWord(ability, func(word string) bool { return p.authorityWords[word] })}
+		p.last.Store(last)
+	}
+	return last.changesAuthority
 }

@@ -66,6 +66,9 @@ var environmentSpellings = map[string]Environment{
 
 // member reads a word of a closed list, or guesses.
 func member[W ~string](word Word, list []W, guess W) (_ W, guessed bool) {
+	if slices.Contains(list, W(word)) {
+		return W(word), false
+	}
 	if read := W(fold(string(word))); slices.Contains(list, read) {
 		return read, false
 	}

@@ -47,8 +47,15 @@ func (a Address) Next(n int) Address {
 
 // Compare orders addresses so that neighbouring cells stand together.
 func (a Address) Compare(b Address) int {
-	return cmp.Or(cmp.Compare(a.Area, b.Area), cmp.Compare(a.Index, b.Index),
-		cmp.Compare(a.Name, b.Name), cmp.Compare(a.Member, b.Member))
+	switch {
+	case a.Area != b.Area:
+		return cmp.Compare(a.Area, b.Area)
+	case a.Index != b.Index:
+		return cmp.Compare(a.Index, b.Index)
+	case a.Name != b.Name:
+		return cmp.Compare(a.Name, b.Name)
+	}
+	return cmp.Compare(a.Member, b.Member)
 }
 
 func (a Address) String() string {
