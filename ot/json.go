@@ -7,21 +7,51 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// MarshalJSONTo writes a value without its type. Integers keep every digit, an
+// AppendJSON writes a value without its type. Integers keep every digit, an
 // unknown value is null, and what JSON has no form for is written as text.
-func (v Value) MarshalJSONTo(out *jsontext.Encoder) error {
+func (v Value) AppendJSON(b []byte) []byte {
 	switch {
 	case v.IsArray():
-		return json.MarshalEncode(out, v.Items())
+		b = append(b, '[')
+		for i, item := range v.Items() {
+			if i > 0 {
+				b = append(b, ',')
+			}
+			b = item.AppendJSON(b)
+		}
+		return append(b, ']')
 	case v.typ == Unknown:
-		return out.WriteToken(jsontext.Null)
+		return append(b, "null"...)
 	case v.IsNumber():
-		return out.WriteValue(v.appendNumber(out.AvailableBuffer()))
+		return v.appendNumber(b)
 	case v.typ == String:
-		return out.WriteToken(jsontext.String(v.Text()))
+		return AppendJSONString(b, v.Text())
 	}
-	return out.WriteToken(jsontext.String(v.String()))
+	return AppendJSONString(b, v.String())
 }
+
+// MarshalJSONTo is AppendJSON for the library.
+func (v Value) MarshalJSONTo(out *jsontext.Encoder) error {
+	return out.WriteValue(v.AppendJSON(out.AvailableBuffer()))
+}
+
+// AppendJSONString quotes a text. Bytes that are not UTF-8 become U+FFFD.
+func AppendJSONString(b []byte, text string) []byte {
+	for i := range len(text) {
+		if !unescaped[text[i]] {
+			b, _ = jsontext.AppendQuote(b, text) // Its error only says that it has replaced such bytes.
+			return b
+		}
+	}
+	return append(append(append(b, '"'), text...), '"')
+}
+
+var unescaped = func() (set [256]bool) {
+	for c := ' '; c <= '~'; c++ {
+		set[c] = c != '"' && c != '\\'
+	}
+	return set
+}()
 
 // UnmarshalJSONFrom reads a value in the widest type that holds it.
 func (v *Value) UnmarshalJSONFrom(in *jsontext.Decoder) error {

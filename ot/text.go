@@ -37,8 +37,31 @@ func (v Value) appendNumber(b []byte) []byte {
 	format := byte('f')
 	if size := math.Abs(v.Float()); size != 0 && (size < 1e-6 || size >= 1e21) {
 		format = 'g'
+	} else if v.typ == Float64 {
+		return AppendDecimal(b, v.Float())
 	}
 	return strconv.AppendFloat(b, v.Float(), format, -1, v.typ.Bits())
+}
+
+// AppendDecimal spells a number with the fewest digits that name it, and no exponent.
+// Most of a plant's have three decimals or fewer, and those need no search: no two decimals of 15 digits are the same float.
+func AppendDecimal(b []byte, f float64) []byte {
+	if !(0 < f && f < 1e12) {
+		return strconv.AppendFloat(b, f, 'f', -1, 64)
+	}
+	thousandths := int64(f*1000 + 0.5)
+	if float64(thousandths)/1000 != f {
+		return strconv.AppendFloat(b, f, 'f', -1, 64)
+	}
+	b = strconv.AppendInt(b, thousandths/1000, 10)
+	rest := int(thousandths % 1000)
+	if rest > 0 {
+		b = append(b, '.')
+	}
+	for ; rest > 0; rest = rest % 100 * 10 {
+		b = append(b, '0'+byte(rest/100))
+	}
+	return b
 }
 
 // ParseNumber reads a finite decimal or 0x number, keeping integers exact.

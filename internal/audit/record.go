@@ -4,7 +4,6 @@ package audit
 import (
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"reeflexd/decide"
@@ -151,17 +150,5 @@ type Change struct {
 	Found        ot.Value `json:"found"`
 }
 
-// Encoding is JSON as the audit stores it and the doors send it. Bytes that are not UTF-8 become U+FFFD.
-var Encoding = json.JoinOptions(jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
-
 // Froms returns every value that the point may have had.
 func (w *Write) Froms() []ot.Value { return append([]ot.Value{w.From}, w.OrFrom...) }
-
-// Encode writes a value in that Encoding.
-func Encode[T any](value T) []byte {
-	b, err := json.Marshal(value, Encoding)
-	if err != nil {
-		panic("a value of the gate's own making has no JSON form: " + err.Error())
-	}
-	return b
-}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"reeflexd/decide"
+	"reeflexd/internal/audit"
 	"reeflexd/internal/door/view"
 	"reeflexd/internal/gate"
 	"reeflexd/internal/gate/price"
@@ -57,10 +58,12 @@ func (c *call) rule(r gate.Ruling) {
 	if r.Rule == price.RuleInternalError {
 		status = http.StatusInternalServerError
 	}
-	answer(c, status, &decision{
+	encoded := audit.Encode(&decision{
 		Decision: r.Decision, Reason: r.Reason, Rule: r.Rule,
 		DecisionID: r.DecisionID, ParentDecisionID: r.ParentDecisionID, HoldID: r.HoldID, Expires: view.Second(r.Expires),
 	})
+	begin(c.w, status, jsonType)
+	_, _ = c.w.Write(encoded) // A client that has left needs no answer.
 }
 
 func (s *Server) denyOnPanic(c *call) {

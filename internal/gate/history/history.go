@@ -52,6 +52,8 @@ type Value struct{ ot.Value }
 
 func (v Value) IsZero() bool { return !v.Known() }
 
+func (v Value) AppendJSON(b []byte) []byte { return widened(v.Value).AppendJSON(b) }
+
 func (v Value) MarshalJSONTo(out *jsontext.Encoder) error {
 	return widened(v.Value).MarshalJSONTo(out)
 }
