@@ -24,6 +24,7 @@ func (m *Member) takePart() {
 			return
 		}
 	}
+	m.working.Go(func() { m.watchLeader(m.node.Load()) })
 	m.lead(m.node.Load())
 }
 

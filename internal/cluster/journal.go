@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -37,8 +38,8 @@ type Journal struct {
 	ending sync.RWMutex
 	ended  bool
 	merge  atomic.Pointer[Merge]
-	// merged has the last part of each member that this gate has merged. The Member's merging guards it.
-	merged map[string]string
+	// lastMerge is nil until the gate has merged something.
+	lastMerge atomic.Pointer[store.Commit]
 }
 
 // Sending has the writes that had no outcome when a gate began, and a time by which they had all been decided.
@@ -61,7 +62,7 @@ func (m *Member) Begin() *Journal {
 	defer m.merging.Unlock()
 	m.outbox.sending.Lock()
 	defer m.outbox.sending.Unlock()
-	j := &Journal{Store: m.Store(), member: m, Active: m.ready() == nil, merged: map[string]string{}}
+	j := &Journal{Store: m.Store(), member: m, Active: m.ready() == nil}
 	kept, unread := m.replica.state()
 	if j.Active && unread != nil {
 		j.Active = false
@@ -122,6 +123,10 @@ func (j *Journal) Rule(accepted string) store.Commit {
 func (j *Journal) Append(e store.Entry, urgency store.Urgency) store.Commit {
 	j.ending.RLock()
 	defer j.ending.RUnlock()
+	if slices.ContainsFunc(e.Changes, marksMerge) {
+		// A merge that fails is dropped whole. Its parts stay with their member alone, so none can come by two ways.
+		urgency = store.Required
+	}
 	switch {
 	case j.ended:
 		return newBatch().end(errEnded)
@@ -164,8 +169,11 @@ func (j *Journal) Lapsed() error {
 	return nil
 }
 
-// Superseded reports whether another member has been active since the gate began, so that its state is out of date.
+// Superseded reports whether the gate's state is not the cluster's: another member has been active since it began, or it has a merge that has failed.
 func (j *Journal) Superseded() bool {
+	if _, err := j.mergeResult(); err != nil && j.Active {
+		return true
+	}
 	at, _ := j.member.replica.position()
 	return at.ID != j.base && at.ID != at.Landed[j.member.Member] || errors.Is(j.member.outbox.health().Err, errSuperseded)
 }

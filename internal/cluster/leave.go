@@ -68,7 +68,11 @@ func leaving(state store.State, u *unsent, wasMember bool) (e store.Entry) {
 	for _, p := range u.keepLineIf(func(first part) bool { return first.Follows == at.ID }) {
 		add(&e, p.whole())
 	}
-	for _, p := range u.strays() {
+	strays := u.strays()
+	for member, id := range at.Landed {
+		strays = lacking(strays, string(state.Tables[clusterTable][mergedPrefix+member]), id)
+	}
+	for _, p := range strays {
 		stray := p.whole()
 		for _, c := range stray.Changes {
 			if halt := (store.Entry{Changes: []store.Change{c}}); c.Value != nil && halt.Halts() {

@@ -27,7 +27,7 @@ import (
 )
 
 const (
-	// silence is how long a leader may go unheard. Raft looks at random times, so an election begins after one to three times that.
+	// silence is how long a leader may go unheard before an election.
 	// It is no setting, since the lease holds only if every member has the same.
 	silence = 700 * time.Millisecond
 	// grace is how long a standby waits for an election before it counts as cut off.

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"reeflexd/internal/gate/state"
 	"reeflexd/store"
 )
 
@@ -14,6 +15,8 @@ const (
 	// laterDelay is the longest that a Later entry waits for company, and retryDelay how often a lost majority is tried again.
 	laterDelay = 200 * time.Millisecond
 	retryDelay = 200 * time.Millisecond
+	// outcomeDelay is that of a write's outcome, without which an heir must wait. It lets a client's next write share the commit.
+	outcomeDelay = 10 * time.Millisecond
 	// maxWaiting bounds the bytes of records that wait for a majority. Past it they are counted.
 	maxWaiting = 4 << 20
 )
@@ -32,9 +35,10 @@ type outbox struct {
 	sending sync.Mutex
 	tip     string
 
-	mu      sync.Mutex
-	next    *batch
-	alarmed bool
+	mu   sync.Mutex
+	next *batch
+	// due is when the alarm rings for next, if it does.
+	due     time.Time
 	began   time.Time
 	failure error
 	// bytes counts those of the records in next.
@@ -45,11 +49,9 @@ type outbox struct {
 type batch struct {
 	// all has every entry, and kept those that outlast a failure.
 	all, kept store.Entry
-	// copies is as in a part, for kept.
-	copies []int
-	lost   uint64
-	done   chan struct{}
-	err    error
+	lost      uint64
+	done      chan struct{}
+	err       error
 }
 
 func newBatch() *batch { return &batch{done: make(chan struct{})} }
@@ -102,11 +104,6 @@ func (o *outbox) append(e store.Entry, urgency store.Urgency) store.Commit {
 	}
 	o.bytes += recordBytes(e)
 	if add(&b.all, e); urgency != store.Required {
-		if slices.ContainsFunc(e.Changes, marksMerge) {
-			for i := range e.Records {
-				b.copies = append(b.copies, len(b.kept.Records)+i)
-			}
-		}
 		add(&b.kept, e)
 	}
 	if o.bytes > maxWaiting && len(b.all.Changes) > maxWaiting>>6 {
@@ -114,6 +111,8 @@ func (o *outbox) append(e store.Entry, urgency store.Urgency) store.Commit {
 		b.all, b.kept = b.all.Folded(), b.kept.Folded()
 	}
 	switch {
+	case urgency == store.Later && o.failure == nil && slices.ContainsFunc(e.Changes, endsWrite):
+		o.nudgeIn(outcomeDelay)
 	case urgency == store.Later, o.failure != nil && urgency == store.Soon && !e.Halts():
 		o.nudgeIn(laterDelay)
 	default:
@@ -122,9 +121,11 @@ func (o *outbox) append(e store.Entry, urgency store.Urgency) store.Commit {
 	return b
 }
 
+func endsWrite(c store.Change) bool { return c.Table == state.Sending && c.Value == nil }
+
 func (o *outbox) nudgeIn(delay time.Duration) {
-	if !o.alarmed {
-		o.alarmed = true
+	if due := time.Now().Add(delay); o.due.IsZero() || due.Before(o.due) {
+		o.due = due
 		o.alarm.Reset(delay)
 	}
 }
@@ -160,7 +161,8 @@ func (o *outbox) run(ctx context.Context) {
 func (o *outbox) commit() {
 	o.mu.Lock()
 	b := o.next
-	o.next, o.bytes, o.alarmed, o.began = newBatch(), 0, false, time.Now()
+	o.next, o.bytes, o.due, o.began = newBatch(), 0, time.Time{}, time.Now()
+	o.alarm.Stop()
 	o.mu.Unlock()
 
 	err := o.sendLine()
@@ -168,11 +170,11 @@ func (o *outbox) commit() {
 		p := part{ID: rand.Text(), Follows: o.tip, Entry: entry(b.all), Lost: b.lost}
 		if o.tip, err = p.ID, o.propose(p); err != nil {
 			// It may yet turn out to be in the log, so it keeps its id, and nothing is added to it.
-			p.Entry, p.Copies, p.Sealed = entry(b.kept), b.copies, true
+			p.Entry, p.Sealed = entry(b.kept), true
 			o.unsent.push(p)
 		}
 	} else if err != nil && !isEmpty(b.kept) {
-		o.tip = o.unsent.extend(o.tip, b.kept, b.copies, b.lost)
+		o.tip = o.unsent.extend(o.tip, b.kept, b.lost)
 	}
 	if err != nil {
 		o.unsent.saveIfDue(b.kept.Halts())
@@ -188,16 +190,17 @@ func (o *outbox) commit() {
 
 // sendLine sends what earlier commits have left.
 func (o *outbox) sendLine() error {
-	if err := o.ready(); err != nil || !o.unsent.hasLine() {
+	if err := o.ready(); err != nil {
 		return err
 	}
-	for _, p := range o.unsent.seal() {
+	line := o.unsent.seal()
+	_ = o.unsent.save() // To merge a part twice after a crash is better than no change at all.
+	for _, p := range line {
 		if err := o.propose(p); err != nil {
 			return err
 		}
 		o.unsent.dropThrough(p.ID)
 	}
-	// A file that still had these parts after later ones would have them merged again. That is better than no change at all.
 	_ = o.unsent.save()
 	return nil
 }

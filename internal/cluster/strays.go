@@ -1,7 +1,9 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +14,8 @@ import (
 	"reeflexd/internal/door/view"
 	"reeflexd/store"
 )
+
+var errMerging = errors.New("another merge is under way")
 
 // freezing is the entry of a freeze that no gate has made.
 func freezing(by, reason string) store.Entry {
@@ -55,7 +59,7 @@ func (m *Member) deliverStrays() {
 		m.unsent.saveIfDue(!m.unsent.hasLine())
 		return
 	}
-	if j != nil {
+	if m.unsent.saveIfDue(j == nil); j != nil {
 		if commit := m.mergeInto(j, m.Member, strays); commit == nil || await(m.ctx, commit) != nil {
 			return
 		}
@@ -109,29 +113,48 @@ func (m *Member) mergeInto(j *Journal, from string, strays []part) store.Commit 
 	return j.take(from, strays)
 }
 
-// take leaves out the parts that were applied after all, or that were merged and whose answer was lost.
+// take merges one lot at a time, so that the store's mark never passes a part that it lacks.
 func (j *Journal) take(from string, strays []part) store.Commit {
-	replica := j.member.replica
-	// The line is read first, since a part leaves it only after the replica has it.
-	strays = after(strays, j.member.unsent.merged(from))
-	strays = after(after(strays, string(replica.row(mergedPrefix+from))), j.merged[from])
-	at, _ := replica.position()
-	strays = without(strays, leadingTo(strays, at.Landed[from]))
-	if len(strays) == 0 {
-		return j.Append(store.Entry{}, store.Soon)
+	if over, err := j.mergeResult(); !over || err != nil {
+		return newBatch().end(cmp.Or(err, errMerging))
 	}
-	j.merged[from] = strays[len(strays)-1].ID
+	at, _ := j.member.replica.position()
+	if strays = lacking(strays, string(j.member.replica.row(mergedPrefix+from)), at.Landed[from]); len(strays) == 0 {
+		return newBatch().end(nil)
+	}
 	var made store.Entry
 	for _, p := range strays {
 		add(&made, p.whole())
 	}
-	along := []store.Change{{Table: clusterTable, Key: mergedPrefix + from, Value: []byte(j.merged[from])}}
+	along := []store.Change{{Table: clusterTable, Key: mergedPrefix + from, Value: []byte(strays[len(strays)-1].ID)}}
 	for _, c := range made.Changes {
 		if c.Table == filesTable {
 			along = append(along, c)
 		}
 	}
-	return (*j.merge.Load())(from, made, along...)
+	commit := (*j.merge.Load())(from, made, along...)
+	j.lastMerge.Store(&commit)
+	return commit
+}
+
+// mergeResult is that of the gate's last merge.
+func (j *Journal) mergeResult() (over bool, err error) {
+	commit := j.lastMerge.Load()
+	if commit == nil {
+		return true, nil
+	}
+	select {
+	case <-(*commit).Done():
+		return true, (*commit).Err()
+	default:
+		return false, nil
+	}
+}
+
+// lacking leaves out the parts that were merged and whose answer was lost, and those that were applied after all.
+func lacking(strays []part, merged, landed string) []part {
+	strays = after(strays, merged)
+	return without(strays, leadingTo(strays, landed))
 }
 
 func marksMerge(c store.Change) bool {

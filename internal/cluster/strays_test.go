@@ -3,7 +3,9 @@ package cluster
 import (
 	"bytes"
 	"testing"
+	"time"
 
+	"reeflexd/budgets"
 	"reeflexd/internal/check"
 	"reeflexd/internal/config"
 	"reeflexd/internal/door/view"
@@ -63,4 +65,43 @@ func TestAMergeThatWasNotCommittedIsInTheChainOnce(t *testing.T) {
 			all.expectOnce("a stray", "first gate", "second gate")
 		})
 	}
+}
+
+// A merge that its member kept, and passed on, would come a second time from the member that made it.
+func TestAMergeThatFailsLeavesNoChargeAndEndsItsGate(t *testing.T) {
+	all := startBoxes(t, config.Audit{})
+	all.whole()
+	active, j := all.active()
+	from := all.other(active).Member.Member
+	all.other(active).shut()
+	all[2].shut()
+	j.Serve(func(_ string, made store.Entry, along ...store.Change) store.Commit {
+		made.Changes = along
+		return j.Append(made, store.Soon)
+	})
+	stray := noted("a stray")
+	stray.Charges = []budgets.Charge{{Amount: 1, Until: time.Hour}}
+	strays := []part{{ID: "1", Entry: entry(stray)}}
+	for range 2 {
+		check.Equal(t, "that it is merged", await(t.Context(), active.mergeInto(j, from, strays)) == nil, false)
+	}
+	check.Equal(t, "that the gate must begin anew", j.Superseded(), true)
+	for _, p := range active.unsent.seal() {
+		check.Equal(t, "what is kept of it", len(p.Entry.Charges)+len(p.Entry.Records), 0)
+	}
+}
+
+func TestTheFileOfUnsentPartsIsSavedBeforeAnyIsSent(t *testing.T) {
+	dir := t.TempDir()
+	u := readUnsent(dir)
+	u.push(part{ID: "1"})
+	check.Must(t, u.save())
+	u.push(part{ID: "2", Follows: "1"})
+	var afterCrash []part
+	o := newOutbox(u, func() error { return nil }, func(p part) error {
+		afterCrash = lacking(readUnsent(dir).Line, "", p.ID)
+		return nil
+	})
+	check.Must(t, o.sendLine())
+	check.Equal(t, "the parts that a crash would have merged again", len(afterCrash), 0)
 }

@@ -25,8 +25,6 @@ type part struct {
 	// Follows is the id of the part whose state it was decided on. It is applied only right after that one.
 	Follows string `json:"follows"`
 	Entry   entry  `json:"entry"`
-	// Copies has the places of the records that came by a merge. Their member keeps them until the cluster has them.
-	Copies []int `json:"copies,omitempty"`
 	// Lost counts the records that had no room.
 	Lost uint64 `json:"lost,omitzero"`
 	// Sealed is set once another member may have seen it.
@@ -40,18 +38,6 @@ func (p part) whole() store.Entry {
 		e.Records = append(slices.Clip(e.Records), store.GapRecord(p.Lost))
 	}
 	return e
-}
-
-// withoutCopies is for a part that is to be merged, as the originals will be.
-func (p part) withoutCopies() part {
-	var own [][]byte
-	for i, record := range p.Entry.Records {
-		if _, copied := slices.BinarySearch(p.Copies, i); !copied {
-			own = append(own, record)
-		}
-	}
-	p.Entry.Records, p.Copies = own, nil
-	return p
 }
 
 // An entry is a store.Entry within JSON.
@@ -71,6 +57,9 @@ func (e *entry) UnmarshalJSONFrom(in *jsontext.Decoder) error {
 }
 
 // unsent is what only this member has, in memory and in a file.
+//
+// The cluster remembers only a member's last part. So the file is saved before anything is sent: after a crash, it must
+// not have older parts without that one, or they would be merged again.
 type unsent struct {
 	path string
 	// saving is held while the file is written, and guards saved.
@@ -121,19 +110,16 @@ func (u *unsent) addStray(e store.Entry) {
 }
 
 // extend adds to the end of the line, and returns the id of its last part.
-func (u *unsent) extend(tip string, e store.Entry, copies []int, lost uint64) (id string) {
+func (u *unsent) extend(tip string, e store.Entry, lost uint64) (id string) {
 	u.change(func() {
 		if n := len(u.Line); n == 0 || u.Line[n-1].Sealed {
 			u.Line = append(u.Line, part{ID: rand.Text(), Follows: tip})
 		}
 		if u.recordBytes() > maxWaiting && !e.Halts() {
-			lost, e.Records, copies = lost+uint64(len(e.Records)), nil, nil
+			lost, e.Records = lost+uint64(len(e.Records)), nil
 		}
 		last := &u.Line[len(u.Line)-1]
 		sum := store.Entry(last.Entry)
-		for _, i := range copies {
-			last.Copies = append(last.Copies, len(sum.Records)+i)
-		}
 		add(&sum, e)
 		last.Entry, last.Lost, id = entry(sum.Folded()), last.Lost+lost, last.ID
 	})
@@ -195,29 +181,12 @@ func without(parts, others []part) []part {
 	})
 }
 
-// merged returns the id of a member's last part that was merged into the line, if any was.
-func (u *unsent) merged(from string) (id string) {
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	for _, p := range u.Line {
-		for _, c := range p.Entry.Changes {
-			if marksMerge(c) && c.Key == mergedPrefix+from {
-				id = string(c.Value)
-			}
-		}
-	}
-	return id
-}
-
 // keepLineIf returns the line, or makes strays of it.
 func (u *unsent) keepLineIf(follows func(first part) bool) []part {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if len(u.Line) > 0 && !follows(u.Line[0]) {
-		for _, p := range u.Line {
-			u.Strays = append(u.Strays, p.withoutCopies())
-		}
-		u.Line, u.dirty = nil, true
+		u.Strays, u.Line, u.dirty = append(u.Strays, u.Line...), nil, true
 	}
 	return u.Line
 }
@@ -227,7 +196,7 @@ func (u *unsent) summary() (records int, freeze []byte, trouble error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	for _, p := range slices.Concat(u.Strays, u.Line) {
-		records += len(p.Entry.Records) - len(p.Copies) + int(p.Lost)
+		records += len(p.Entry.Records) + int(p.Lost)
 		for _, c := range p.Entry.Changes {
 			if c.Table == store.FreezeTable && c.Value != nil {
 				freeze = c.Value
