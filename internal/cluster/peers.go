@@ -39,8 +39,9 @@ type report struct {
 	Witness string    `json:"witness"`
 	Time    time.Time `json:"time"`
 
-	// asked is when the member that has it asked for it.
+	// asked is when the member that has it asked for it, and took how long the answer took.
 	asked time.Time
+	took  time.Duration
 }
 
 // A peer is another member.
@@ -94,7 +95,8 @@ func (m *Member) askReports(p *peer) error {
 			return err
 		}
 		// Only what the way there and back cannot explain is a difference of the clocks.
-		r.asked, r.ClockAhead = asked, math.Round(min(r.Time.Sub(asked), max(time.Until(r.Time), 0)).Seconds())
+		r.asked, r.took = asked, time.Since(asked)
+		r.ClockAhead = math.Round(min(r.Time.Sub(asked), max(time.Until(r.Time), 0)).Seconds())
 		p.failure.Store(new(error))
 		if p.report.Store(&r); !pause(m.ctx, reportEvery) {
 			return errStopping

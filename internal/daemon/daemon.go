@@ -85,6 +85,7 @@ func (d *Daemon) start(cfg *config.Config, openGate func(*Daemon, *config.Config
 		return err
 	}
 	d.Gate.ReadThrough(func(device string, client ot.Client) ot.Reader { return d.Target(device, client) })
+	d.guardStops()
 	d.onStop(d.drain)
 	// Each of these two doors serves a status that tells of the other, so both exist before either opens.
 	if cfg.MQTT != nil {

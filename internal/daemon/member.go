@@ -19,6 +19,8 @@ import (
 
 const (
 	lookEvery = 50 * time.Millisecond
+	// leaseLookEvery is less than the time from the end of a lease to the first election.
+	leaseLookEvery = 25 * time.Millisecond
 	// idleStay is how long a member that is cut off keeps the devices with no client.
 	idleStay = 2 * time.Second
 )
@@ -85,7 +87,13 @@ func Join(cfg *config.Config, log *slog.Logger, options cluster.Options) (*Membe
 func (m *Member) Daemon() *Daemon { return m.serving.Load() }
 
 // Cluster is the cluster as this member sees it.
-func (m *Member) Cluster() *view.Cluster { return m.cluster.Status() }
+func (m *Member) Cluster() *view.Cluster {
+	status := m.cluster.Status()
+	if d := m.Daemon(); d != nil {
+		status.Problems = append(status.Problems, d.Gate.StopsInDoubt()...)
+	}
+	return status
+}
 
 // RequestReload reloads in the background. The log and the status have the result.
 func (m *Member) RequestReload(by string) {
@@ -222,7 +230,7 @@ func (m *Member) logFailure(err error) {
 
 // noteProblems logs each as it begins and ends. A Daemon records them too.
 func (m *Member) noteProblems() {
-	now := m.cluster.Status().Problems
+	now := m.Cluster().Problems
 	note := func(level slog.Level, text string) {
 		if d := m.Daemon(); d != nil {
 			d.Gate.Note(&audit.Record{Kind: audit.Cluster, Reason: text})

@@ -22,6 +22,7 @@ func (m *Member) inherit(d *Daemon, cfg *config.Config) (err error) {
 	d.journal, d.store = j, j
 	d.lastReload.Store(m.lastReload.Load())
 	d.onClose(j.End)
+	j.Redate(gate.Redated)
 	if d.Gate, err = gate.Resume(cfg, j.State, j, gate.SystemClock(j.State.Uptime), packdir.KeptIn(cfg.StateDir).Get); err != nil {
 		// Every member has the same state, so no other would do better. Reads and stops must pass somewhere.
 		return d.doWithoutStore(cfg, err)
@@ -35,6 +36,38 @@ func (m *Member) inherit(d *Daemon, cfg *config.Config) (err error) {
 	j.Serve(d.Gate.Merge)
 	d.eachSecond(d.followAddress, func() {})
 	return nil
+}
+
+// guardStops keeps a write from before a takeover from undoing a stop after it. It lasts until the writes under way are over.
+func (d *Daemon) guardStops() {
+	if d.member == nil || d.store != journal(d.journal) {
+		return
+	}
+	d.run(func(ctx context.Context) {
+		for every(ctx, time.Second) {
+			d.Gate.CheckEarlyStops(ctx)
+		}
+	})
+	d.run(func(ctx context.Context) {
+		for leased := false; every(ctx, leaseLookEvery); {
+			had := leased
+			if leased = d.journal.Lapsed() == nil; had && !leased {
+				for _, device := range d.Gate.Outlived() {
+					d.relayOf(device).Recall(device)
+				}
+			}
+		}
+	})
+}
+
+// every reports whether a period has passed before ctx has ended.
+func every(ctx context.Context, period time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(period):
+		return true
+	}
 }
 
 func arrival(member string, j *cluster.Journal) string {
@@ -91,11 +124,7 @@ func (d *Daemon) whileActive(work func(context.Context)) func(context.Context) {
 	}
 	active := func() bool { return d.journal.Active && d.member.cluster.Active() == d.member.cluster.Member }
 	until := func(ctx context.Context, wanted bool) bool {
-		for looks := time.Tick(lookEvery); active() != wanted && ctx.Err() == nil; {
-			select {
-			case <-ctx.Done():
-			case <-looks:
-			}
+		for active() != wanted && every(ctx, lookEvery) {
 		}
 		return ctx.Err() == nil
 	}

@@ -18,6 +18,7 @@ type Relay interface {
 	Reader(device string) ot.Reader
 	Target(device string, client ot.Client) ot.Target
 	Health(device string) ot.Health
+	Recall(device string)
 	Drain()
 	Close() error
 }

@@ -37,14 +37,17 @@ type partner struct {
 	paused            bool
 }
 
+var trios atomic.Int32
+
 // newTrio does not start. Both gateways have the oven, the tuner, and what more returns for them.
 func newTrio(t testing.TB, more func(*partner) string) *trio {
 	t.Helper()
 	c := &trio{t: t, a: &partner{name: "a"}, b: &partner{name: "b"}, w: &partner{name: "w"}, oven: modbustest.NewDevice(t), dropped: map[[2]string]*atomic.Bool{}}
 	c.oven.Set(ot.Holding, tempSP, 200)
-	listens := map[string]string{}
+	listens, number := map[string]string{}, int(trios.Add(1))
 	for i, m := range c.all() {
-		host := fmt.Sprintf("127.0.0.%d", 11+i)
+		// A standby's ports are closed, and so look free. With a shared address, a client could reach another test's gateway.
+		host := fmt.Sprintf("127.%d.%d.%d", 1+os.Getpid()/256%250, os.Getpid()%256, 1+(3*number+i)%250)
 		listens[m.name], m.ovenPort = strings.Replace(freeAddress(t), "127.0.0.1", host, 1), strings.Replace(freeAddress(t), "127.0.0.1", host, 1)
 		for _, other := range c.all() {
 			c.dropped[[2]string{m.name, other.name}] = new(atomic.Bool)
@@ -76,11 +79,16 @@ func newTrio(t testing.TB, more func(*partner) string) *trio {
 func startTrio(t testing.TB, more func(*partner) string) *trio {
 	t.Helper()
 	c := newTrio(t, more)
-	for _, m := range c.all() {
-		m.start()
-	}
-	c.whole()
+	c.startEach((*gateway).start)
 	return c
+}
+
+// startEach returns the active member.
+func (c *trio) startEach(start func(*gateway)) *partner {
+	for _, m := range c.all() {
+		start(m.gateway)
+	}
+	return c.whole()
 }
 
 func (c *trio) all() []*partner { return []*partner{c.a, c.b, c.w} }
@@ -225,12 +233,16 @@ const unreached = 0xFF
 
 // write sends one write on a new connection, and returns its exception.
 func (m *partner) write(register, value uint16) byte {
-	client, err := modbustest.Dial("127.0.0.1", m.ovenPort)
+	return m.send("127.0.0.1", modbustest.WriteRegister(register, value))
+}
+
+func (m *partner) send(from string, pdu []byte) byte {
+	client, err := modbustest.Dial(from, m.ovenPort)
 	if err != nil {
 		return unreached
 	}
 	defer client.Close()
-	reply, err := client.Do(1, modbustest.WriteRegister(register, value))
+	reply, err := client.Do(1, pdu)
 	if err != nil {
 		return unreached
 	}

@@ -31,13 +31,6 @@ func newSetpointTrio(t testing.TB, points int) *trio {
 	return c
 }
 
-func (c *trio) startEach(start func(*gateway)) *partner {
-	for _, m := range c.all() {
-		start(m.gateway)
-	}
-	return c.whole()
-}
-
 func delaySyncs(delay time.Duration) (straceFlags []string) {
 	return []string{"-f", "-o", os.DevNull, "-e", "trace=fsync,fdatasync", "-e", fmt.Sprintf("inject=fsync,fdatasync:delay_exit=%d", delay.Microseconds())}
 }

@@ -57,6 +57,7 @@ func (p *passage) report(c committed, outcome ot.Outcome, err error) ot.Result {
 	if err != nil {
 		result.Reason = err.Error()
 	}
+	defer p.followStops(outcome, now.Uptime)
 	if c.record == nil {
 		p.recordUncharged(outcome, result.Reason, now)
 		return result

@@ -28,6 +28,9 @@ type succession struct {
 	lapsed func() error
 	// notBefore has the devices to which the member before may still be sending, and until when.
 	notBefore map[string]holds.Span
+	began     holds.Span
+	// early has the stops that a write of that member may yet undo, by point.
+	early map[string]*earlyStop
 }
 
 // A flight is a write that a start has found with no outcome. It outlives that outcome, since the next heir must wait for it too.
@@ -73,8 +76,8 @@ func (g *Gate) keepFlights(e *state.Entry, unfinished map[string]state.Write) er
 func (g *Gate) Succeed(kept store.State, quiet time.Duration, lapsed func() error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.succession = &succession{lapsed, map[string]holds.Span{}}
 	e := g.state.NewEntry(g.clock())
+	g.succession = &succession{lapsed, map[string]holds.Span{}, e.Now.Uptime, map[string]*earlyStop{}}
 	flights, _ := state.Rows[flight](g.state, state.InFlight) // Resume has read these, and the next.
 	for id, row := range kept.Tables[state.Sending] {
 		var w state.Write
@@ -129,8 +132,7 @@ func (p *passage) mayStillSend() bool {
 
 // mayBeOutdated reports whether the request has a value that is free only by what was known before a standstill. An heir may have stopped that since.
 func (p *passage) mayBeOutdated() bool {
-	return ot.StoodStillWithin((p.gate.clock().Uptime - p.Entered.Uptime).Duration()) &&
-		p.Any(func(it *price.Item) bool { return it.Moves() && !it.Carried })
+	return ot.StoodStillWithin((p.gate.clock().Uptime - p.Entered.Uptime).Duration()) && p.mayStart()
 }
 
 // FreezeUntilSeen freezes the gateway for something that the daemon has found, and that an operator must look at.

@@ -155,6 +155,24 @@ func TestASecondHeirWaitsOutWhatTheFirstWasWaitingFor(t *testing.T) {
 	}
 }
 
+func TestHoldsAndGrantsKeepTheirTimeOnAnHeirWhoseClockIsAhead(t *testing.T) {
+	r := newRig(t)
+	_, err := r.Grant(t.Context(), lead, audit.TopUp{Client: "agent", Budgets: map[budgets.Dimension]float64{budgets.PhysicalWrites: 1}, Seconds: 60})
+	check.Must(t, err)
+	check.Equal(t, "a start passes", r.passes(10, 0x047F), false)
+	r.flush()
+	kept, err := r.store.State()
+	check.Must(t, err)
+	r.store.Append(store.Entry{Changes: Redated(kept, time.Hour)}, store.Soon)
+	r.change(func() { r.now.Wall = r.now.Wall.Add(time.Hour) })
+	r.inherit(0)
+	r.wait(time.Minute - time.Second)
+	check.Equal(t, "the grants just before their end", len(r.Grants()), 1)
+	check.Equal(t, "the hold", r.Holds()[0].Status, holds.Pending)
+	r.wait(time.Second)
+	check.Equal(t, "the grants at their end", len(r.Grants()), 0)
+}
+
 func TestARejectionKeepsItsTimeOnAMemberWhoseClockIsAhead(t *testing.T) {
 	for name, pass := range map[string]func(*rig, store.Entry){
 		"inherited": func(r *rig, made store.Entry) {

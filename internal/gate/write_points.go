@@ -7,7 +7,6 @@ import (
 
 	"reeflexd/decide"
 	"reeflexd/internal/audit"
-	"reeflexd/internal/gate/history"
 	"reeflexd/internal/gate/price"
 	"reeflexd/internal/gate/record"
 	"reeflexd/mapping"
@@ -78,8 +77,7 @@ func unconfirmed(device string, points []*mapping.Point, r *Receipt) (names []st
 	}
 	for i, point := range points {
 		to, counted := written[device+"."+point.Primary.Name]
-		keeps := (point.Verb == decide.Set || point.Verb == decide.Mode) && history.ShownBy(point) == point
-		if counted && keeps && !to.Equal(r.ReadBack[i].Value.Abridged()) {
+		if counted && keepsItsValue(point) && !to.Equal(r.ReadBack[i].Value.Abridged()) {
 			names = append(names, point.Name)
 		}
 	}

@@ -103,6 +103,7 @@ func (p *plant) dial(ctx context.Context, remote channel.Remote) (*upstream, err
 	p.busy.markIfSlow(began)
 	u := newUpstream(c, remote, &p.busy)
 	u.socket, u.timeout, u.auditTypes = s, p.Timeout, &p.auditTypes
+	p.channels.add(u)
 	p.tasks.Go(u.receive)
 	p.tasks.Go(func() { guards.Watch(u.ctx, peer, u.lose) })
 	return u, nil

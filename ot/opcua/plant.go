@@ -25,6 +25,7 @@ type plant struct {
 	tasks          *sync.WaitGroup
 	log            *slog.Logger
 	deviceSessions deviceSessions
+	channels       channels
 	// busy is when the device last showed that it is behind with its work.
 	busy       moment
 	auditTypes auditTypes
