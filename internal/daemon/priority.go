@@ -19,6 +19,9 @@ const PriorityFile = "priority"
 // The active member that does not answer is then below one that is cut off, and still above a standby.
 var priorities = map[view.Role]int{view.Active: 100, view.CutOff: 60}
 
+// For heirFor an heir has heirLead more, so it gets the address before keepalived has noticed that the daemon before it is dead.
+const heirLead, heirFor = 5, 3 * time.Second
+
 // publishPriority has a goroutine of its own, since the address should move while a Daemon starts or stops.
 func (m *Member) publishPriority(ctx context.Context) {
 	// systemd's folder is in memory, so a failing disk, which is a cause of takeovers, cannot keep the address here.
@@ -37,8 +40,14 @@ func (m *Member) publishPriority(ctx context.Context) {
 		failing = err != nil
 	}
 	defer publish(0)
-	for looks := time.Tick(lookEvery / 2); ctx.Err() == nil; <-looks {
-		publish(priorities[m.cluster.Role()])
+	for looks, inactive := time.Tick(lookEvery/2), time.Now(); ctx.Err() == nil; <-looks {
+		role, lead := m.cluster.Role(), 0
+		if role != view.Active {
+			inactive = time.Now()
+		} else if time.Since(inactive) < heirFor {
+			lead = heirLead
+		}
+		publish(priorities[role] + lead)
 	}
 }
 

@@ -95,8 +95,9 @@ func TestKeepalivedTakesTheShippedFileAndRanksTheActiveMemberFirst(t *testing.T)
 		of[old].awaitPriority("200")
 		of[c.other(old)].awaitPriority("100")
 		mend := o.begin(old)
+		// That is above the old member, whether its keepalived has noticed anything or not.
+		of[c.other(old)].awaitPriority("205")
 		of[old].awaitPriority(o.priority)
-		of[c.other(old)].awaitPriority("200")
 		mend()
 	}
 }
