@@ -112,29 +112,16 @@ func (l *loadedTrio) takeOver(o outage, freezeBefore, freezeCutOff bool) {
 		})
 	}
 	l.awaitChanges(anyMember)
-	l.eachChange(func(a arrival, c *change) {
+	l.eachChange(l.t, func(a arrival, c *change) {
 		if stop := stops[a.device]; c.via == old && a.at.After(stop) && (c.sent.Before(stop) || a.at.Before(mended)) {
 			l.t.Errorf("%s: change %d through %s came %v after the heir's stop", o.name, a.value, old.name, a.at.Sub(stop))
 		}
 	})
 }
 
-// eachChange goes through the devices' logs.
-func (l *loadedTrio) eachChange(look func(arrival, *change)) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, a := range l.arrivals {
-		if a.value >= len(l.changes) || a.value != 0 && l.changes[a.value].device != a.device {
-			l.t.Errorf("%s got %d, which no client has sent to it", a.device, a.value)
-		} else if a.value != 0 {
-			look(a, l.changes[a.value])
-		}
-	}
-}
-
 // wantNoChange also wants that clients have tried.
 func (l *loadedTrio) wantNoChange(when string, from, to time.Time) {
-	l.eachChange(func(a arrival, c *change) {
+	l.eachChange(l.t, func(a arrival, c *change) {
 		if c.sent.After(from) && a.at.Before(to) {
 			l.t.Errorf("change %d passed through %s %s", a.value, c.via.name, when)
 		}
@@ -154,22 +141,7 @@ func (l *loadedTrio) checkLogs() {
 			allowed[r.Writes[0].To.String()] = true
 		}
 	}
-	times, arrived := map[string][]time.Time{}, map[int]bool{}
-	l.eachChange(func(a arrival, c *change) {
-		if arrived[a.value] {
-			l.t.Errorf("%s got change %d twice", a.device, a.value)
-		}
-		if !allowed[fmt.Sprint(a.value)] {
-			l.t.Errorf("%s got change %d, which the audit does not allow", a.device, a.value)
-		}
-		arrived[a.value], times[c.client] = true, append(times[c.client], a.at)
-	})
-	for value, c := range l.changes {
-		if c != nil && c.confirmed && !arrived[value] {
-			l.t.Errorf("change %d was confirmed to %s, and is not in the device's log; it went through %s, and that the audit allows it is %v",
-				value, c.client, c.via.name, allowed[fmt.Sprint(value)])
-		}
-	}
+	times := l.arrivedOnce(l.t, func(value int, _ *change) bool { return allowed[fmt.Sprint(value)] })
 	for _, client := range []string{"tuner", "optimiser"} {
 		if charged := int(active.used(client, budgets.PhysicalWrites)); charged < len(times[client]) {
 			l.t.Errorf("%s has made %d changes, and is charged for %d", client, len(times[client]), charged)

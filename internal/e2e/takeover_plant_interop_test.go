@@ -42,36 +42,18 @@ run = { node = "@Run", type = "int32", verb = "mode", values = { stopped = 0, ru
 speed = { node = "@Speed", type = "int32", unit = "rpm", verb = "set", range = [0, 65535] }
 `
 
-// A change is a write that a client has sent once. Its value is its number, so a device's log shows whose it was.
-type change struct {
-	client, device string
-	via            *partner
-	sent           time.Time
-	confirmed      bool
-}
-
-// An arrival is a line of a device's own log. The value of a stop is 0.
-type arrival struct {
-	device string
-	value  int
-	at     time.Time
-}
-
 // A loadedTrio has clients that write to both gateways all the time, which is worse than any fault of the shared address.
 type loadedTrio struct {
 	*trio
+	*deviceLogs
 	line    *ut.Device
 	writers map[*partner]*uaWriter
 	// rest ends the load.
 	rest func()
-
-	mu       sync.Mutex
-	changes  []*change
-	arrivals []arrival
 }
 
 func startLoadedTrio(t *testing.T) *loadedTrio {
-	l := &loadedTrio{line: ut.NewDevice(t, ut.Encrypted), writers: map[*partner]*uaWriter{}, changes: []*change{nil}}
+	l := &loadedTrio{line: ut.NewDevice(t, ut.Encrypted), writers: map[*partner]*uaWriter{}, deviceLogs: newDeviceLogs()}
 	const roomy = "\nwrites_per_second = 'unlimited'\nbudgets = { window = '24h', physical_writes = 100000, physical_envelope = 'unlimited', objects_touched = 'unlimited' }\n"
 	l.trio = newTrio(t, func(m *partner) string {
 		address := strings.Replace(freeAddress(t), "127.0.0.1", strings.Split(m.ovenPort, ":")[0], 1)
@@ -124,40 +106,21 @@ var optimiser struct {
 }
 
 func (l *loadedTrio) keepLogs() {
-	note := func(device string, value int) {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.arrivals = append(l.arrivals, arrival{device, value, time.Now()})
-	}
 	l.oven.SetHook(func(f modbustest.Frame) modbustest.Action {
 		if !modbustest.IsWrite(f.PDU) {
 			return modbustest.Action{}
 		}
-		note("oven", int(bigendian.BigEndian.Uint16(f.PDU[len(f.PDU)-2:])))
+		l.note("oven", int(bigendian.BigEndian.Uint16(f.PDU[len(f.PDU)-2:])))
 		return modbustest.Action{Delay: 20 * time.Millisecond} // so that many faults meet a write in flight
 	})
 	l.line.Set("Speed", int32(0))
 	l.line.Set("Run", int32(1))
 	l.line.Intercept(func(request ua.Request) (ua.Response, bool) {
 		if w, is := request.(*ua.WriteRequest); is {
-			note("line", int(w.NodesToWrite[0].Value.Value.Int()))
+			l.note("line", int(w.NodesToWrite[0].Value.Value.Int()))
 		}
 		return nil, false
 	})
-}
-
-func (l *loadedTrio) repeat(ctx context.Context, c change, write func(value int) (confirmed bool)) {
-	for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
-		next := c
-		l.mu.Lock()
-		value := len(l.changes)
-		next.sent, l.changes = time.Now(), append(l.changes, &next)
-		l.mu.Unlock()
-		confirmed := write(value)
-		l.mu.Lock()
-		next.confirmed = confirmed
-		l.mu.Unlock()
-	}
 }
 
 // awaitChanges waits until each device has a change that is sent from now on, through a member that the test names.
@@ -165,11 +128,7 @@ func (l *loadedTrio) awaitChanges(via func(*partner) bool) {
 	l.t.Helper()
 	now := time.Now()
 	for _, client := range []string{"tuner", "optimiser"} {
-		eventually(l.t, "a change of "+client+" passes", func() bool {
-			l.mu.Lock()
-			defer l.mu.Unlock()
-			return slices.ContainsFunc(l.changes[1:], func(c *change) bool { return c.confirmed && c.client == client && via(c.via) && c.sent.After(now) })
-		})
+		l.awaitConfirmed(l.t, client, func(c *change) bool { return via(c.via) && c.sent.After(now) })
 	}
 }
 
