@@ -2,6 +2,9 @@
 package check
 
 import (
+	"flag"
+	"runtime"
+	"strconv"
 	"testing"
 	"time"
 )
@@ -25,14 +28,21 @@ func Equal[T comparable](t testing.TB, what string, got, want T) {
 	}
 }
 
-// Eventually waits until something holds.
+// Eventually waits until something holds. It asks ever less often, since asking may start a program.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	deadline := time.Now().Add(Patience)
-	for pause := time.Millisecond; !holds(); pause = min(2*pause, 10*time.Millisecond) {
-		if time.Now().After(deadline) {
+	for began := time.Now(); !holds(); {
+		waited := time.Since(began)
+		if waited > Patience {
 			t.Fatalf("gave up waiting until %s", what)
 		}
-		time.Sleep(pause)
+		time.Sleep(min(time.Millisecond+waited/4, 100*time.Millisecond))
+	}
+}
+
+// MostlyWaiting is for a TestMain. It runs more tests side by side than there are cores, unless -parallel is given.
+func MostlyWaiting() {
+	if err := flag.Set("test.parallel", strconv.Itoa(4*runtime.GOMAXPROCS(0))); err != nil {
+		panic(err)
 	}
 }

@@ -27,6 +27,7 @@ func (g *gateway) fails(code int, args ...string) string {
 }
 
 func TestAnOperatorSeesAndAnswersHoldsFromTheCommandLine(t *testing.T) {
+	t.Parallel()
 	g, _ := startOven(t, "")
 	m := g.oven()
 	m.expect(passed, tempSP, 900)
@@ -57,6 +58,7 @@ func TestAnOperatorSeesAndAnswersHoldsFromTheCommandLine(t *testing.T) {
 }
 
 func TestAViewerMayLookButNotAct(t *testing.T) {
+	t.Parallel()
 	g := newGateway(t, "")
 	g.put("reeflexd.toml", strings.Replace(preamble, "operator", "viewer", 1)+modbusDevice("oven", freeAddress(t), 1)+tuner)
 	g.start()
@@ -66,6 +68,7 @@ func TestAViewerMayLookButNotAct(t *testing.T) {
 }
 
 func TestAWrongCommandLineIsToldApartFromAFailure(t *testing.T) {
+	t.Parallel()
 	g := newGateway(t, "")
 	for _, args := range [][]string{
 		{"stats"}, {"holds", "aprove", "x"}, {"holds", "show"}, {"status", "--jsn"}, {"explain", "a.b", "1"},
@@ -79,6 +82,7 @@ func TestAWrongCommandLineIsToldApartFromAFailure(t *testing.T) {
 }
 
 func TestABadConfigurationOrPackStopsTheStartWithEveryErrorItsPlaceAndAHint(t *testing.T) {
+	t.Parallel()
 	g := newGateway(t, modbusDevice("oven", freeAddress(t), 1)+"max_inflght = 2\n"+strings.Replace(tuner, "127.0.0.1", "127.0.0.300", 1))
 	g.put("mappings/oven/more.toml", "[points.a]\nholding = 300\ntype = \"int16\"\nverb = \"set\"\nrange = [9, 1]\n")
 	for _, command := range []string{"check", "run"} {
@@ -97,6 +101,7 @@ func (g *gateway) startsWithFault(parts ...string) {
 }
 
 func TestADamagedStoreFreezesTheGatewayAndTheDocumentedWayOnWorks(t *testing.T) {
+	t.Parallel()
 	g, _ := startOven(t, "")
 	g.oven().expect(passed, tempSP, 300)
 	contains(t, g.fails(1, "run"), "in use")
@@ -123,6 +128,7 @@ func TestADamagedStoreFreezesTheGatewayAndTheDocumentedWayOnWorks(t *testing.T) 
 }
 
 func TestALongStateFolderStillHasItsSocket(t *testing.T) {
+	t.Parallel()
 	g := newGateway(t, "")
 	g.put("reeflexd.toml", strings.Replace(preamble, `"state"`, `"`+strings.Repeat("long", 40)+`"`, 1)+modbusDevice("oven", freeAddress(t), 1))
 	g.start()
@@ -130,6 +136,7 @@ func TestALongStateFolderStillHasItsSocket(t *testing.T) {
 }
 
 func TestTheDemoPlaysItsStoryAndLeavesNothingBehind(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	demo := exec.Command(binary, "demo", "--once")
 	demo.Dir, demo.Env = dir, []string{"TMPDIR=" + dir}
@@ -144,6 +151,7 @@ func TestTheDemoPlaysItsStoryAndLeavesNothingBehind(t *testing.T) {
 }
 
 func TestTheDemoStaysUpForTheCommandsThatItSuggests(t *testing.T) {
+	t.Parallel()
 	demo := spawn(t, binary, "demo")
 	demo.await(" freeze\n")
 	config := regexp.MustCompile(`REEFLEXD_CONFIG=(\S+)`).FindStringSubmatch(demo.output.String())[1]
@@ -159,6 +167,7 @@ func TestTheDemoStaysUpForTheCommandsThatItSuggests(t *testing.T) {
 }
 
 func TestTheDemoEndsAndTidiesUpWhenNobodyReadsIt(t *testing.T) {
+	t.Parallel()
 	read, write, err := os.Pipe()
 	must(t, err)
 	must(t, read.Close())
@@ -174,6 +183,7 @@ func TestTheDemoEndsAndTidiesUpWhenNobodyReadsIt(t *testing.T) {
 }
 
 func TestFollowingTheAuditOutlastsADaemonThatHasTheStoreButNoSocket(t *testing.T) {
+	t.Parallel()
 	g, _ := startOven(t, "")
 	tail := launch(t, g.command("audit", "tail", "--follow"))
 	tail.await("started")
@@ -188,6 +198,7 @@ func TestFollowingTheAuditOutlastsADaemonThatHasTheStoreButNoSocket(t *testing.T
 }
 
 func TestACommandWhoseOutputIsLostFails(t *testing.T) {
+	t.Parallel()
 	readOnly, err := os.Open(os.DevNull)
 	must(t, err)
 	defer readOnly.Close()
@@ -199,6 +210,7 @@ func TestACommandWhoseOutputIsLostFails(t *testing.T) {
 }
 
 func TestOneSignalEndsAnExportThatNobodyReads(t *testing.T) {
+	t.Parallel()
 	g, _ := startOven(t, "")
 	for range 20 { // More than a pipe holds.
 		g.cli("freeze", "--reason", strings.Repeat("\U0001F9CA", 1000))

@@ -9,6 +9,7 @@ import (
 )
 
 func TestASessionOutlastsARestartButNotItsToken(t *testing.T) {
+	t.Parallel()
 	g, _, _ := startHTTP(t, "")
 	ann, bob, guest, left := g.signedIn("ann"), g.signedIn("bob"), g.visitor(), g.signedIn("ann")
 	contains(t, guest.signIn("guest").header.Get("Set-Cookie"), "Max-Age")

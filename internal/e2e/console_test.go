@@ -16,6 +16,7 @@ import (
 const fanSpeed = 101
 
 func TestOnlyAPersonsTokenSignsInToTheConsole(t *testing.T) {
+	t.Parallel()
 	g, _, _ := startHTTP(t, "")
 	v := g.visitor()
 	for _, name := range []string{"bot", "warden", "nobody"} {
@@ -36,6 +37,7 @@ func TestOnlyAPersonsTokenSignsInToTheConsole(t *testing.T) {
 }
 
 func TestAConsoleSessionFollowsTheConfigurationInForce(t *testing.T) {
+	t.Parallel()
 	g, _, _ := startHTTP(t, "")
 	ann, bob := g.signedIn("ann"), g.signedIn("bob")
 	g.put("reeflexd.toml", preamble+strings.NewReplacer(
@@ -47,6 +49,7 @@ func TestAConsoleSessionFollowsTheConfigurationInForce(t *testing.T) {
 }
 
 func TestTheConsoleRefusesOtherSitesAndFrames(t *testing.T) {
+	t.Parallel()
 	g, _, _ := startHTTP(t, "")
 	ann := g.signedIn("ann")
 	for _, header := range [][]string{
@@ -63,6 +66,7 @@ func TestTheConsoleRefusesOtherSitesAndFrames(t *testing.T) {
 }
 
 func TestTheConsoleShowsHoldsDecisionsAndWritesAlsoAfterARestart(t *testing.T) {
+	t.Parallel()
 	g, _ := startOven(t, httpIdentities)
 	oven := g.oven()
 	oven.expect(passed, tempSP, 215)
@@ -88,6 +92,7 @@ func TestTheConsoleShowsHoldsDecisionsAndWritesAlsoAfterARestart(t *testing.T) {
 }
 
 func TestTheConsolePagesThroughEveryPointOnce(t *testing.T) {
+	t.Parallel()
 	g := newGateway(t, modbusDevice("oven", modbustest.NewDevice(t).Addr(), 1)+httpIdentities)
 	must(t, os.RemoveAll(g.path("mappings/oven")))
 	g.put(ovenPack, widePack(100, 90))
@@ -107,6 +112,7 @@ func TestTheConsolePagesThroughEveryPointOnce(t *testing.T) {
 }
 
 func TestAStalledBrowserHoldsUpNeitherTheGateNorOtherBrowsers(t *testing.T) {
+	t.Parallel()
 	g, _ := startOven(t, tireless+httpIdentities)
 	ann, oven := g.signedIn("ann"), g.oven()
 	for i := range uint16(200) {
@@ -129,6 +135,7 @@ func startDemo(t *testing.T) (g *gateway, link string) {
 }
 
 func TestTheDemosLinkSignsInOnceAndItsAgentThenAsks(t *testing.T) {
+	t.Parallel()
 	g, link := startDemo(t)
 	_, code, _ := strings.Cut(link, "#code=")
 	you := g.visitor()

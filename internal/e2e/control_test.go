@@ -8,6 +8,7 @@ import (
 )
 
 func TestARefusedActOnTheCommandLineIsRecordedAndARefusedLookIsNot(t *testing.T) {
+	t.Parallel()
 	g, _ := startOven(t, "")
 	m := g.oven()
 	m.expect(passed, tempSP, 900)

@@ -20,6 +20,7 @@ func (g *gateway) breakDisk() (repair func()) {
 }
 
 func TestAFailingDiskRefusesChargedWritesAloneAndRecoversByItself(t *testing.T) {
+	t.Parallel()
 	const runBit = 1 << 3
 	g, device := startOven(t, "")
 	device.Set(ot.Holding, controlWord, runBit)

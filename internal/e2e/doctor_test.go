@@ -42,6 +42,7 @@ func (e examined) has(grade doctor.Grade, check doctor.Check, text string) {
 }
 
 func TestDoctorChecksEverythingWritesNothingAndSharesTheDaemonsConnection(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, embeddedHub(t), "")
 	for _, running := range []bool{false, true} {
 		report := s.doctor()
@@ -67,6 +68,7 @@ func TestDoctorChecksEverythingWritesNothingAndSharesTheDaemonsConnection(t *tes
 }
 
 func TestDoctorNamesEachFaultOfABoxInOneRun(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, embeddedHub(t), "")
 	s.replace("reeflexd.toml", "127.0.0.1:0", modbustest.NewDevice(t).Addr())
 	s.replace("reeflexd.toml", "required_reviews = 0", "required_reviews = 1")
@@ -88,6 +90,7 @@ func TestDoctorNamesEachFaultOfABoxInOneRun(t *testing.T) {
 }
 
 func TestDoctorFindsWhatIsOpenOrDamagedInTheStateFolder(t *testing.T) {
+	t.Parallel()
 	g, _ := startOven(t, "")
 	g.stop()
 	g.put("state/pki/own.key", "")
@@ -109,6 +112,7 @@ func TestDoctorFindsWhatIsOpenOrDamagedInTheStateFolder(t *testing.T) {
 }
 
 func TestDoctorStillAsksTheDaemonWhileTheConfigurationIsBroken(t *testing.T) {
+	t.Parallel()
 	g, device := startOven(t, "")
 	refuse(device, 16, tempSP)
 	g.oven().expect(2, tempSP, 210)
@@ -119,6 +123,7 @@ func TestDoctorStillAsksTheDaemonWhileTheConfigurationIsBroken(t *testing.T) {
 }
 
 func TestInitWritesAFileThatChecksAndObservesAndNeverOverwrites(t *testing.T) {
+	t.Parallel()
 	g, device := &gateway{t: t, dir: t.TempDir()}, modbustest.NewDevice(t)
 	g.cli("init", "--device", "oven", "--upstream", device.Addr(), "--listen", "127.0.0.1:0", "--client", "127.0.0.1")
 	out, err := g.try("init", "--upstream", device.Addr())
@@ -131,6 +136,7 @@ func TestInitWritesAFileThatChecksAndObservesAndNeverOverwrites(t *testing.T) {
 }
 
 func TestInitNamesTheFlagThatIsWrongAndWritesNothing(t *testing.T) {
+	t.Parallel()
 	g := &gateway{t: t, dir: t.TempDir()}
 	for flag, value := range map[string]string{
 		"device": "a]\nb", "upstream": `x"y`, "listen": "nowhere", "unit": "256", "environment": "live-ish",
@@ -145,6 +151,7 @@ func TestInitNamesTheFlagThatIsWrongAndWritesNothing(t *testing.T) {
 }
 
 func TestInitsDefaultsNameOnlyLoopback(t *testing.T) {
+	t.Parallel()
 	for _, args := range [][]string{{"init"}, {"init", "--upstream", "opc.tcp://127.0.0.1:4841"}} {
 		g := &gateway{t: t, dir: t.TempDir()}
 		g.cli(args...)

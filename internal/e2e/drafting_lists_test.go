@@ -3,6 +3,7 @@ package e2e
 import "testing"
 
 func TestFlagsGiveMeaningToAListWithNoHeaderInAWindowsCodePage(t *testing.T) {
+	t.Parallel()
 	g := newGateway(t, "")
 	g.put("list.csv", "inlet;Messwert;8;int16;1;\xB0C\nmode;Sollwert;8;uint16;n/a;\n")
 	command := []string{"pack", "import", g.in("list.csv"), "--out", g.in("pump")}

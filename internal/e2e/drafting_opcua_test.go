@@ -21,6 +21,7 @@ func watchLine(t *testing.T) (*gateway, *ut.Device) {
 }
 
 func TestTheSimulatedReactorIsBrowsedAndThenProbed(t *testing.T) {
+	t.Parallel()
 	line, err := sim.StartLine("127.0.0.1:0")
 	must(t, err)
 	defer line.Close()
@@ -80,6 +81,7 @@ func readDataTypes(r *ua.ReadRequest) (ua.Response, bool) {
 }
 
 func TestALiveImportNeedsTheTrustListAndCopesWithASmallController(t *testing.T) {
+	t.Parallel()
 	g, device := watchLine(t)
 	device.Set("EURange", ua.NewExtensionObject(&ua.Range{Low: -5, High: 250.5}))
 	device.Set("EngineeringUnits", ua.NewExtensionObject(&ua.EUInformation{DisplayName: ua.NewLocalizedText("°C"), Description: &ua.LocalizedText{}}))
@@ -97,6 +99,7 @@ func TestALiveImportNeedsTheTrustListAndCopesWithASmallController(t *testing.T) 
 }
 
 func TestOPCUAWritesAreLearnedAndTheDraftIsProbedThroughTheDaemon(t *testing.T) {
+	t.Parallel()
 	g, device := watchLine(t)
 	device.Set("Curve", make([]float64, 5000))
 	g.trust(pki.Client, ut.Identity("client", 2048))

@@ -60,6 +60,7 @@ func meter(t *testing.T) *modbustest.Device {
 }
 
 func TestAListIsImportedProbedUnsignedAndThenAllowsNoWrite(t *testing.T) {
+	t.Parallel()
 	device := meter(t)
 	config := modbusDevice("meter", device.Addr(), 1) + "[clients.scada]\nfrom = [\"127.0.0.1\"]\nwrite = [\"meter.*\"]\n"
 	g := newGateway(t, config)
@@ -84,6 +85,7 @@ func TestAListIsImportedProbedUnsignedAndThenAllowsNoWrite(t *testing.T) {
 }
 
 func TestProbeNamesSwappedWordsAndAnOffByOne(t *testing.T) {
+	t.Parallel()
 	device := meter(t)
 	g := startGateway(t, observing("meter", device.Addr(), false))
 	contains(t, g.fails(1, "probe", "meter"), "names no pack", "--pack")
@@ -101,6 +103,7 @@ func TestProbeNamesSwappedWordsAndAnOffByOne(t *testing.T) {
 }
 
 func TestProbeSaysWhenTheDeviceCannotBeReached(t *testing.T) {
+	t.Parallel()
 	g := newGateway(t, modbusDevice("oven", freeAddress(t), 1))
 	contains(t, g.fails(1, "probe", "oven"), "reading oven at 127.0.0.1:", "not connected")
 }
@@ -120,6 +123,7 @@ func (g *gateway) learn(device, out string, flags ...string) (needs []learn.Need
 }
 
 func TestLearnDraftsADeviceWithNoPackWhetherOrNotTheDaemonRuns(t *testing.T) {
+	t.Parallel()
 	device := modbustest.NewDevice(t)
 	g := startGateway(t, observing("press", device.Addr(), false))
 	contains(t, g.fails(1, "pack", "learn", "press", "--out", g.in("none")), "no write that was observed")
@@ -139,6 +143,7 @@ func TestLearnDraftsADeviceWithNoPackWhetherOrNotTheDaemonRuns(t *testing.T) {
 }
 
 func TestWhatLearnSuggestsIsJustEnoughForTheSameWrites(t *testing.T) {
+	t.Parallel()
 	device := modbustest.NewDevice(t)
 	const tuner = "[clients.tuner]\nfrom = [\"127.0.0.1\"]\nwrite = [\"oven.*\"]\n"
 	shift := func(g *gateway) {
@@ -167,6 +172,7 @@ func TestWhatLearnSuggestsIsJustEnoughForTheSameWrites(t *testing.T) {
 }
 
 func TestLearnTellsUnknownClientsApartEvenIfTheyWriteTheSame(t *testing.T) {
+	t.Parallel()
 	g := startGateway(t, observing("press", modbustest.NewDevice(t).Addr(), false))
 	for _, source := range []string{"127.0.0.2", "127.0.0.3"} {
 		send(t, modbustest.NewClient(t, source, g.addr("press")), modbustest.WriteRegister(1, 7))
@@ -175,6 +181,7 @@ func TestLearnTellsUnknownClientsApartEvenIfTheyWriteTheSame(t *testing.T) {
 }
 
 func TestASpreadsheetsTextInjectsNothingIntoAReview(t *testing.T) {
+	t.Parallel()
 	const hostile = `"<script>x</script> [a](javascript:x) | ""` + "\nverb = 'set'\n# h\x1b[2J\""
 	g := newGateway(t, "")
 	g.importMeter("old", "wire", "high-first")

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -71,9 +72,12 @@ func newBox(t *testing.T) *box {
 	return b
 }
 
+var addressesGiven atomic.Int32
+
 // choosePort takes a loopback address of its own, where no other test's port can come between two runs.
 func (b *box) choosePort(of string) {
-	free, err := net.Listen("tcp", fmt.Sprintf("127.0.13.%d:0", len(b.listen)+1))
+	n := addressesGiven.Add(1)
+	free, err := net.Listen("tcp", fmt.Sprintf("127.13.%d.%d:0", n/250%250, 1+n%250))
 	must(b.t, err)
 	b.listen[of] = free.Addr().String()
 	must(b.t, free.Close())
@@ -364,8 +368,10 @@ var startFaults = []struct {
 }
 
 func TestUnderEachFaultTheDaemonStartsAndReadsAndStopsPass(t *testing.T) {
+	t.Parallel()
 	for _, c := range startFaults {
 		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
 			b := newBox(t)
 			b.start()
 			b.awaitDevices()
@@ -428,6 +434,7 @@ func TestUnderEachFaultTheDaemonStartsAndReadsAndStopsPass(t *testing.T) {
 }
 
 func TestAFrozenDeviceKeepsItsHoldsPendingAndItsRefusalsNameThePack(t *testing.T) {
+	t.Parallel()
 	b := newBox(t)
 	b.replace("reeflexd.toml", "physical_writes = 100", "physical_writes = 0")
 	b.start()
@@ -446,6 +453,7 @@ func TestAFrozenDeviceKeepsItsHoldsPendingAndItsRefusalsNameThePack(t *testing.T
 }
 
 func TestAFrozenDeviceIsNoFreezeOfTheOthersInAReplay(t *testing.T) {
+	t.Parallel()
 	b := newBox(t)
 	b.start()
 	b.stop()

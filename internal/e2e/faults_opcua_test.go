@@ -12,6 +12,7 @@ import (
 )
 
 func TestAnOPCUADeviceIsReadAndStoppedWithoutItsPackOrTheStore(t *testing.T) {
+	t.Parallel()
 	for _, lost := range []string{"mappings/line/pack.toml", "state/" + store.FileName} {
 		g, device := startLine(t, linePoints, opcuaTuner(t))
 		g.stop()
@@ -30,6 +31,7 @@ func TestAnOPCUADeviceIsReadAndStoppedWithoutItsPackOrTheStore(t *testing.T) {
 }
 
 func TestAnOPCUADeviceWhosePasswordIsMissingIsNotTriedWithout(t *testing.T) {
+	t.Parallel()
 	g, device := newTrustingLine(t, linePoints, opcuaTuner(t))
 	must(t, os.Remove(g.path("line.password")))
 	g.start()
@@ -39,6 +41,7 @@ func TestAnOPCUADeviceWhosePasswordIsMissingIsNotTriedWithout(t *testing.T) {
 }
 
 func TestASpoiledOPCUAKeyIsLeftAsItIsAndCostsNoModbusDevice(t *testing.T) {
+	t.Parallel()
 	g, _ := startOven(t, "")
 	g.stop()
 	g.put("reeflexd.toml", g.text("reeflexd.toml")+opcuaDevice(ut.NewDevice(t, ut.Encrypted).URL()))
@@ -53,6 +56,7 @@ func TestASpoiledOPCUAKeyIsLeftAsItIsAndCostsNoModbusDevice(t *testing.T) {
 }
 
 func TestAnOPCUAPortIsBoundOnceItIsFree(t *testing.T) {
+	t.Parallel()
 	other, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	defer other.Close()

@@ -3,13 +3,11 @@ package e2e
 
 import (
 	"bytes"
-	"flag"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,6 +17,7 @@ import (
 
 	"reeflexd/budgets"
 	"reeflexd/internal/audit"
+	"reeflexd/internal/check"
 	"reeflexd/internal/door/view"
 	"reeflexd/internal/gate"
 	"reeflexd/mappings"
@@ -30,10 +29,7 @@ const patience = 30 * time.Second
 var binary string
 
 func TestMain(m *testing.M) {
-	// These tests mostly wait, so more of them run side by side than there are cores. A flag that is given still counts.
-	if err := flag.Set("test.parallel", fmt.Sprint(2*runtime.GOMAXPROCS(0))); err != nil {
-		panic(err)
-	}
+	check.MostlyWaiting()
 	os.Exit(withBinary(m))
 }
 
@@ -44,7 +40,7 @@ func withBinary(m *testing.M) int {
 	}
 	defer os.RemoveAll(dir)
 	binary = filepath.Join(dir, "reeflexd")
-	if out, err := exec.Command("go", "build", "-o", binary, "reeflexd/cmd/reeflexd").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, "reeflexd/cmd/reeflexd").CombinedOutput(); err != nil {
 		fmt.Fprintf(os.Stderr, "building reeflexd: %v\n%s", err, out)
 		return 1
 	}

@@ -13,6 +13,7 @@ import (
 )
 
 func TestNewSessionsARenameAndAKillBuyNoBudgetAndFreeNoNonce(t *testing.T) {
+	t.Parallel()
 	g, bot, _ := startHTTP(t, "")
 	move := func(i int) envelope { return stepOf("1").in(fmt.Sprint(i)).with(fmt.Sprintf(`meta.nonce="%d"`, i)) }
 	for i := range 10 {
@@ -38,6 +39,7 @@ func TestNewSessionsARenameAndAKillBuyNoBudgetAndFreeNoNonce(t *testing.T) {
 }
 
 func TestASecretInAnEnvelopeIsShownNowhereAndItsApprovalIsUsedOnce(t *testing.T) {
+	t.Parallel()
 	h, ana := embeddedHub(t), newSigner(t, "ana")
 	g, bot, _ := startHTTP(t, h.config()+ana.config("operator"))
 	w := h.watch(t)

@@ -17,6 +17,7 @@ import (
 const overBudget = "cumulative_budget"
 
 func TestAnApprovalReleasesExactlyWhatWasSeenOnce(t *testing.T) {
+	t.Parallel()
 	g, bot, ann := startHTTP(t, "")
 	bot.decide(stepOf("0.8")).allowed()
 	asked := setpoint.with(`params={"batch":9007199254740993,"note":"a"}`)
@@ -57,6 +58,7 @@ func TestAnApprovalReleasesExactlyWhatWasSeenOnce(t *testing.T) {
 }
 
 func TestAnAdaptersHoldIsApprovedOverMQTT(t *testing.T) {
+	t.Parallel()
 	h := embeddedHub(t)
 	s, w := startSite(t, h, httpIdentities), h.watch(t)
 	bot, asked := s.caller("bot"), modeChange.with(`params={"note":"`+strings.Repeat("x", 250<<10)+`"}`)
@@ -68,6 +70,7 @@ func TestAnAdaptersHoldIsApprovedOverMQTT(t *testing.T) {
 }
 
 func TestAnUnnamedAgentIsItsSession(t *testing.T) {
+	t.Parallel()
 	_, bot, ann := startHTTP(t, "")
 	unnamed := modeChange.with(`agent.id=`)
 	id := bot.decide(unnamed).heldBy("mode_change_live")
@@ -77,6 +80,7 @@ func TestAnUnnamedAgentIsItsSession(t *testing.T) {
 }
 
 func TestRejectedAndExpiredHoldsReleaseNothing(t *testing.T) {
+	t.Parallel()
 	g, bot, ann := startHTTP(t, "[holds]\napproval_ttl = '1ms'\n")
 	rejected := bot.decide(modeChange).heldBy("mode_change_live")
 	ann.resolve(rejected, "reject").ok()
@@ -94,6 +98,7 @@ func TestRejectedAndExpiredHoldsReleaseNothing(t *testing.T) {
 }
 
 func TestOnlyAnotherOperatorAnswersAHold(t *testing.T) {
+	t.Parallel()
 	g, bot, ann := startHTTP(t, "")
 	id := bot.decide(modeChange.with(`agent.on_behalf_of="user:Bob"`)).heldBy("mode_change_live")
 	path := "/v1/holds/" + id + "/resolve"
@@ -118,6 +123,7 @@ func TestOnlyAnotherOperatorAnswersAHold(t *testing.T) {
 }
 
 func TestAnAgentAnswersOnlyItsOwnRules(t *testing.T) {
+	t.Parallel()
 	_, bot, _ := startHTTP(t, "")
 	warden := bot.as("warden")
 	bot.decide(stepOf("0.8")).allowed()
@@ -142,6 +148,7 @@ func TestAnAgentAnswersOnlyItsOwnRules(t *testing.T) {
 }
 
 func TestOfRacingAnswersAndResubmissionsOneCounts(t *testing.T) {
+	t.Parallel()
 	_, bot, ann := startHTTP(t, "")
 	for round := range 5 {
 		asked := modeChange.in(fmt.Sprint(round))
@@ -166,6 +173,7 @@ func TestOfRacingAnswersAndResubmissionsOneCounts(t *testing.T) {
 }
 
 func TestOperatorsFreezeAndGrantOverHTTP(t *testing.T) {
+	t.Parallel()
 	_, bot, ann := startHTTP(t, "")
 	id := bot.decide(modeChange).heldBy("mode_change_live")
 	ann.resolve(id, "approve").ok()
@@ -192,6 +200,7 @@ func TestOperatorsFreezeAndGrantOverHTTP(t *testing.T) {
 }
 
 func TestHoldsAreListedInPagesToThoseWhoMaySeeThem(t *testing.T) {
+	t.Parallel()
 	type page struct {
 		Items []view.Hold `json:"items"`
 		Next  *string     `json:"next_cursor"`
@@ -221,6 +230,7 @@ func TestHoldsAreListedInPagesToThoseWhoMaySeeThem(t *testing.T) {
 }
 
 func TestADeviceHoldIsAnsweredOverHTTPAndUsedOnlyByItsWrite(t *testing.T) {
+	t.Parallel()
 	g, device := startOven(t, tokenLine("tuner")+httpIdentities)
 	m, tuner := g.oven(), g.caller("tuner")
 	tuner.decide(stepOf("0.9").in("tuner/production")).allowed()

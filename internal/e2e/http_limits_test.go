@@ -84,6 +84,7 @@ func TestSlowAndOversizedRequestsAreBounded(t *testing.T) {
 }
 
 func TestAConnectionBeyondTheBoundTakesThePlaceOfTheIdlest(t *testing.T) {
+	t.Parallel()
 	bot := startCapped(t, httpIdentities).caller("bot")
 	const health = "GET /healthz HTTP/1.1\r\nHost: gateway\r\n\r\n"
 	silent := bot.dial("")
@@ -102,6 +103,7 @@ func TestAConnectionBeyondTheBoundTakesThePlaceOfTheIdlest(t *testing.T) {
 }
 
 func TestSessionsAndNoncesAreRefusedAtTheirBoundsAndNeverEvicted(t *testing.T) {
+	t.Parallel()
 	g := startCapped(t, httpIdentities+"max_sessions = 2\nmax_nonces = 2\n")
 	bot := g.caller("bot")
 	other := bot.as("other")
@@ -120,6 +122,7 @@ func TestSessionsAndNoncesAreRefusedAtTheirBoundsAndNeverEvicted(t *testing.T) {
 }
 
 func TestSessionsAndNoncesLeaveWithTheWindow(t *testing.T) {
+	t.Parallel()
 	_, bot, _ := startHTTP(t, "max_sessions = 1\nmax_nonces = 1\n[budgets]\nwindow = '100ms'\n")
 	bot.decide(edit.with(`meta.nonce="a"`)).allowed()
 	tries := 0
@@ -130,6 +133,7 @@ func TestSessionsAndNoncesLeaveWithTheWindow(t *testing.T) {
 }
 
 func TestARepeatedDenialIsOneRecordAndACount(t *testing.T) {
+	t.Parallel()
 	g, bot, _ := startHTTP(t, "")
 	const rule = "outside_operating_envelope_prod"
 	id := bot.decide(stepOf("2")).is("deny", rule).ID
@@ -142,6 +146,7 @@ func TestARepeatedDenialIsOneRecordAndACount(t *testing.T) {
 }
 
 func TestATokenFromTheCommandLineWorksOverTLS(t *testing.T) {
+	t.Parallel()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	must(t, err)
 	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
@@ -174,5 +179,6 @@ func TestATokenFromTheCommandLineWorksOverTLS(t *testing.T) {
 }
 
 func TestAGatewayWithNoTokenOpensNoPort(t *testing.T) {
+	t.Parallel()
 	equal(t, "the API's address", startGateway(t, "").status().HTTP, "")
 }

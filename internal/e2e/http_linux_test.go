@@ -9,6 +9,7 @@ import (
 )
 
 func TestAFailingDiskIsADenyOverHTTPAndChargesNothing(t *testing.T) {
+	t.Parallel()
 	g, bot, ann := startHTTP(t, "")
 	approved, pending := bot.decide(modeChange).HoldID, bot.decide(modeChange.in("other")).HoldID
 	ann.resolve(approved, "approve").ok()

@@ -10,6 +10,7 @@ import (
 )
 
 func TestEachRuleDecidesOverHTTP(t *testing.T) {
+	t.Parallel()
 	const (
 		irreversible, broad, systemic = `axes.reversibility="irreversible"`, `axes.blast_radius="broad"`, `axes.blast_radius="systemic"`
 		staging, dev, safety          = `target.environment="stg"`, `target.environment="test"`, `target.safety_function=true`
@@ -66,6 +67,7 @@ func TestEachRuleDecidesOverHTTP(t *testing.T) {
 }
 
 func TestBudgetsHoldAtTheirExactLimitsOverHTTP(t *testing.T) {
+	t.Parallel()
 	g, bot, _ := startHTTP(t, "[clients.fine]\nbudgets = {physical_writes = 40, money = {JPY = 500000}}\n"+tokenLine("fine"))
 	fine := bot.as("fine")
 	pay := func(amount, currency string) envelope {
@@ -117,6 +119,7 @@ func TestBudgetsHoldAtTheirExactLimitsOverHTTP(t *testing.T) {
 }
 
 func TestABadRequestIsNamedAndChargesNothing(t *testing.T) {
+	t.Parallel()
 	_, bot, ann := startHTTP(t, "")
 	for _, change := range []string{
 		`action.verb=`, `action.verb=" "`, `target.environment=`, `target.environment=null`, `agent.session_id=`, `agent.session_id=7`,

@@ -9,6 +9,7 @@ import (
 )
 
 func TestUnfinishedRequestsOnEveryConnectionKeepNoOperatorOut(t *testing.T) {
+	t.Parallel()
 	const unfinished = " HTTP/1.1\r\nHost: gateway\r\nContent-Length: 100\r\n"
 	for name, request := range map[string]string{
 		"no token":      "POST /v1/freeze" + unfinished + "\r\n{",
@@ -19,6 +20,7 @@ func TestUnfinishedRequestsOnEveryConnectionKeepNoOperatorOut(t *testing.T) {
 		"a client":      "POST /v1/decide" + unfinished + "Authorization: Bearer token-of-other\r\n\r\n{",
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			g := startCapped(t, httpIdentities)
 			bot := g.caller("bot")
 			// Its answer to "100-continue" shows that the gateway has seen the token of this older request.

@@ -59,6 +59,7 @@ func (g *gateway) overfillLog() {
 }
 
 func TestALogThatTakesNothingCostsNoDeviceNoStatusAndNoExit(t *testing.T) {
+	t.Parallel()
 	for name, open := range map[string]func(*testing.T) *os.File{
 		"a pipe that nobody reads": func(t *testing.T) *os.File {
 			_, writer := fullPipe(t)

@@ -43,11 +43,13 @@ func (g *gateway) staysFrozenWithAGap(by string) {
 }
 
 func TestALostEndOfTheLogLiftsNoFreeze(t *testing.T) {
+	t.Parallel()
 	for name, spoil := range map[string]func(log []byte){
 		"zeroed":  func(log []byte) { clear(log[block:]) },
 		"spoiled": func(log []byte) { log[bytes.LastIndex(log, []byte("for the test"))] ^= 1 },
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			g, _ := startOven(t, "")
 			g.oven().expect(passed, tempSP, 210)
 			g.cli("point", "disable", "oven.fan_speed")
@@ -62,6 +64,7 @@ func TestALostEndOfTheLogLiftsNoFreeze(t *testing.T) {
 }
 
 func TestLostChargesFreezeTheGateway(t *testing.T) {
+	t.Parallel()
 	g, _ := startOven(t, "")
 	g.cli("audit", "verify")
 	g.oven().expect(passed, tempSP, 210)
@@ -71,6 +74,7 @@ func TestLostChargesFreezeTheGateway(t *testing.T) {
 }
 
 func TestAFreezeOnAFailingDiskOutlastsARestart(t *testing.T) {
+	t.Parallel()
 	// A limit on the size of files stands for the disk. The larger one leaves the freeze file, but not the log's end.
 	for by, limit := range map[string]uint64{"human:lead": 32 * block, "reeflexd": 0} {
 		g, _ := startOven(t, "")
@@ -85,6 +89,7 @@ func TestAFreezeOnAFailingDiskOutlastsARestart(t *testing.T) {
 }
 
 func TestOneSpoiledMetaPageCostsNothing(t *testing.T) {
+	t.Parallel()
 	g, _ := startOven(t, "")
 	for i, page := range []int{0, 1, 1, 0} {
 		g.oven().expect(passed, tempSP, uint16(210+i))
@@ -97,6 +102,7 @@ func TestOneSpoiledMetaPageCostsNothing(t *testing.T) {
 }
 
 func TestASpareIsTheSameGateway(t *testing.T) {
+	t.Parallel()
 	g, device := startLine(t, linePoints, opcuaTuner(t))
 	own, err := g.pki().Own()
 	must(t, err)

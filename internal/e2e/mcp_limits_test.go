@@ -75,6 +75,7 @@ func stall(t testing.TB, url, body string, connections, copies int) {
 }
 
 func TestACallBeyondTheLimitOfThoseThatWaitForHoldsIsAnsweredAtOnce(t *testing.T) {
+	t.Parallel()
 	g, _, a := startAgents(t)
 	id, url := a.write("oven", `"fan_speed":90`).HoldID, g.status().HTTP
 	const calls = 21
@@ -91,6 +92,7 @@ func TestACallBeyondTheLimitOfThoseThatWaitForHoldsIsAnsweredAtOnce(t *testing.T
 }
 
 func TestAStalledAgentHoldsUpNeitherTheGateNorOtherAgentsNorAStop(t *testing.T) {
+	t.Parallel()
 	g, device, a := startAgents(t)
 	url, fanner := g.status().HTTP, g.agent("fanner")
 	id := fanner.write("oven", `"fan_speed":90`).is("require_approval", "point_limit", "wait_for_approval").HoldID

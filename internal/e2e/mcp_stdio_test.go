@@ -99,6 +99,7 @@ func TestTheStdioBridgeNeverRepeatsACallThatMayHaveArrived(t *testing.T) {
 }
 
 func TestLongRecipeNamesFitAHostsPrefixAndKeepTheirFullNames(t *testing.T) {
+	t.Parallel()
 	g, _, a := startAgents(t)
 	fits, long := strings.Repeat("a", 42), strings.Repeat("a", 47)
 	for _, name := range []string{fits, long + "1", long + "2"} {

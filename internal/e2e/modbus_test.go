@@ -68,6 +68,7 @@ func startOven(t testing.TB, more string) (*gateway, *modbustest.Device) {
 func (g *gateway) oven() master { return connect(g.t, "", g.addr("oven"), 1) }
 
 func TestReconnectingRestartingAndKillingBuyNoBudget(t *testing.T) {
+	t.Parallel()
 	g, device := startOven(t, "")
 	value := uint16(200)
 	steps := func(m master, n int) {
@@ -100,6 +101,7 @@ func TestReconnectingRestartingAndKillingBuyNoBudget(t *testing.T) {
 }
 
 func TestAWriteInFlightAtACrashStaysChargedAndHasAnUnknownOutcome(t *testing.T) {
+	t.Parallel()
 	g, device := startOven(t, "")
 	device.SetHook(func(f modbustest.Frame) modbustest.Action { return modbustest.Action{Mute: modbustest.IsWrite(f.PDU)} })
 	must(t, g.oven().Send(1, modbustest.WriteRegister(tempSP, 300)))
@@ -130,6 +132,7 @@ func race(masters []master, pdu func(i int) []byte) (passes int) {
 }
 
 func TestFiftyWritersNeverOverspendABudgetNorUseAnApprovalTwice(t *testing.T) {
+	t.Parallel()
 	g, device := startOven(t, `writes_per_second = "unlimited"`)
 	address := g.addr("oven")
 	masters := make([]master, 50)
@@ -164,6 +167,7 @@ budgets = { physical_writes = 1 }
 `
 
 func TestAScadaWithAStandingApprovalRunsADriveAndAnAgentCanAlwaysStopIt(t *testing.T) {
+	t.Parallel()
 	device := modbustest.NewDevice(t)
 	device.Set(ot.Holding, controlWord, stopped)
 	g := startGateway(t, modbusDevice("drive", device.Addr(), 2)+driveClients)
@@ -199,6 +203,7 @@ func TestAScadaWithAStandingApprovalRunsADriveAndAnAgentCanAlwaysStopIt(t *testi
 }
 
 func TestNoEarlierStartLandsAfterAStop(t *testing.T) {
+	t.Parallel()
 	device := modbustest.NewDevice(t)
 	device.Set(ot.Holding, controlWord, stopped)
 	g := startGateway(t, modbusDevice("drive", device.Addr(), 2)+"max_inflight = 4\n"+driveClients)
@@ -229,6 +234,7 @@ func TestNoEarlierStartLandsAfterAStop(t *testing.T) {
 }
 
 func TestRubbishAndIdleSocketsReachNoDeviceAndStarveNobody(t *testing.T) {
+	t.Parallel()
 	g, device := startOven(t, "")
 	address := g.addr("oven")
 	for range 100 {
@@ -267,6 +273,7 @@ func TestRubbishAndIdleSocketsReachNoDeviceAndStarveNobody(t *testing.T) {
 }
 
 func TestAnUnknownClientIsDisconnectedAndRecorded(t *testing.T) {
+	t.Parallel()
 	g, device := startOven(t, "")
 	if reply, err := connect(t, "127.0.0.9", g.addr("oven"), 1).Do(1, modbustest.Read(ot.Holding, tempSP, 1)); err == nil {
 		t.Fatalf("an unknown client was answered %x", reply)
@@ -277,6 +284,7 @@ func TestAnUnknownClientIsDisconnectedAndRecorded(t *testing.T) {
 }
 
 func TestTheLogAndTheAuditSayWhatWasRefusedWhyAndWhatToDo(t *testing.T) {
+	t.Parallel()
 	g, device := startOven(t, "")
 	device.Set(ot.Holding, tempSP, 850)
 	g.oven().expect(badValue, tempSP, 920)

@@ -15,6 +15,7 @@ import (
 )
 
 func TestAFailingDiskShowsEverywhereAndMakesTheGatewayUnready(t *testing.T) {
+	t.Parallel()
 	w := watch(newSite(t, embeddedHub(t), httpIdentities))
 	failing := func(s view.Status) bool { return !s.Disk.OK }
 	m, repair := w.oven(), w.breakDisk()
@@ -29,6 +30,7 @@ func TestAFailingDiskShowsEverywhereAndMakesTheGatewayUnready(t *testing.T) {
 }
 
 func TestUnderJournaldEachLineHasAPriorityAndFieldsAndNoTime(t *testing.T) {
+	t.Parallel()
 	g, _ := startOven(t, "")
 	g.stop()
 	path := filepath.Join(g.dir, "journal")

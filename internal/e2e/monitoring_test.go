@@ -100,6 +100,7 @@ func refuse(device *modbustest.Device, function byte, address uint16) {
 func behave(modbustest.Frame) modbustest.Action { return modbustest.Action{} }
 
 func TestARefusingDeviceShowsEverywhereUntilThatAddressWorksAgain(t *testing.T) {
+	t.Parallel()
 	w := watch(newSite(t, embeddedHub(t), httpIdentities))
 	m := w.oven()
 	w.refusing(false)
@@ -124,6 +125,7 @@ func TestARefusingDeviceShowsEverywhereUntilThatAddressWorksAgain(t *testing.T) 
 }
 
 func TestADeviceThatIsDownOrUnprotectedShowsEverywhere(t *testing.T) {
+	t.Parallel()
 	w := watch(newSite(t, embeddedHub(t), httpIdentities))
 	w.down(false)
 	w.unprotected(false)
@@ -148,6 +150,7 @@ func TestADeviceThatIsDownOrUnprotectedShowsEverywhere(t *testing.T) {
 }
 
 func TestADeviceThatIsConnectedAndSilentIsDown(t *testing.T) {
+	t.Parallel()
 	s := newSite(t, embeddedHub(t), httpIdentities)
 	s.replace("reeflexd.toml", `timeout = "10s"`, `timeout = "1s"`)
 	w := watch(s)
@@ -157,6 +160,7 @@ func TestADeviceThatIsConnectedAndSilentIsDown(t *testing.T) {
 }
 
 func TestABrokerThatIsAwayShowsInStatusAndMetricsAndLeavesTheGatewayReady(t *testing.T) {
+	t.Parallel()
 	w := watch(newSite(t, embeddedHub(t), httpIdentities))
 	w.down(false)
 	equal(t, "the broker", w.viewer.metric("reeflexd_broker_up"), 1)
@@ -172,6 +176,7 @@ func TestABrokerThatIsAwayShowsInStatusAndMetricsAndLeavesTheGatewayReady(t *tes
 }
 
 func TestEveryDecisionIsCountedOnceRepeatsIncluded(t *testing.T) {
+	t.Parallel()
 	g, device := startOven(t, "budgets = { physical_envelope = 0.3 }\n"+httpIdentities)
 	m, viewer := g.oven(), g.caller("guest")
 	m.expect(passed, tempSP, 210)
@@ -198,6 +203,7 @@ func TestEveryDecisionIsCountedOnceRepeatsIncluded(t *testing.T) {
 }
 
 func TestNothingThatAClientChoosesAddsASeries(t *testing.T) {
+	t.Parallel()
 	g, _ := startOven(t, httpIdentities)
 	viewer := g.caller("guest")
 	try := func(n int) int {
@@ -216,6 +222,7 @@ func TestNothingThatAClientChoosesAddsASeries(t *testing.T) {
 }
 
 func TestMetricsAndReadinessNeedAPersonsToken(t *testing.T) {
+	t.Parallel()
 	_, bot, _ := startHTTP(t, "")
 	for _, route := range []string{"/metrics", "/readyz"} {
 		bot.get(route).fails(http.StatusForbidden, "forbidden")
@@ -224,6 +231,7 @@ func TestMetricsAndReadinessNeedAPersonsToken(t *testing.T) {
 }
 
 func TestACertificateThatRunsOutShowsInMetricsAndToDoctor(t *testing.T) {
+	t.Parallel()
 	g := newGateway(t, "[clients.soon]\ncertificate = 'soon.der'\n[clients.late]\ncertificate = 'late.der'\n"+httpIdentities)
 	soon := modbustest.NewIdentity(t, "soon", nil, 48*time.Hour).Certificate.Leaf
 	g.put("soon.der", string(soon.Raw))

@@ -32,11 +32,17 @@ var mqttStories = map[string]func(*testing.T, *hub){
 
 func tellMQTTStories(t *testing.T, newHub func(testing.TB) *hub) {
 	for name, story := range mqttStories {
-		t.Run(name, func(t *testing.T) { story(t, newHub(t)) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			story(t, newHub(t))
+		})
 	}
 }
 
-func TestWithTheEmbeddedBroker(t *testing.T) { tellMQTTStories(t, embeddedHub) }
+func TestWithTheEmbeddedBroker(t *testing.T) {
+	t.Parallel()
+	tellMQTTStories(t, embeddedHub)
+}
 
 func approvalOverMQTT(t *testing.T, h *hub) {
 	s, w := startSite(t, h, ""), h.watch(t)

@@ -46,13 +46,19 @@ func TestOneGrantFreesAnOptimiserWhoseRequestWasSuperseded(t *testing.T) {
 	equal(t, "the grants", len(s.records(audit.Grant)), 1)
 }
 
-func TestAnApprovalSurvivesTroubleAtEachStep(t *testing.T) { troubleAtEachStep(t, embeddedHub) }
+func TestAnApprovalSurvivesTroubleAtEachStep(t *testing.T) {
+	t.Parallel()
+	troubleAtEachStep(t, embeddedHub)
+}
 
 // troubleAtEachStep restarts the broker, or kills the daemon, before one step of an approval.
 func troubleAtEachStep(t *testing.T, newHub func(testing.TB) *hub) {
 	for _, victim := range []string{"broker", "daemon"} {
 		for _, step := range []string{"the write", "the request", "the answer", "the retry", "the replay"} {
-			t.Run(victim+" before "+step, func(t *testing.T) { approveWithTrouble(t, newHub(t), victim, step) })
+			t.Run(victim+" before "+step, func(t *testing.T) {
+				t.Parallel()
+				approveWithTrouble(t, newHub(t), victim, step)
+			})
 		}
 	}
 }
@@ -101,6 +107,7 @@ func approveWithTrouble(t *testing.T, h *hub, victim, step string) {
 }
 
 func TestTheOperatorsTerminalApprovesAndFreezesAcrossABrokersRestart(t *testing.T) {
+	t.Parallel()
 	h := embeddedHub(t)
 	s := startSite(t, h, "")
 	keyboard, keys, err := os.Pipe()
@@ -133,6 +140,7 @@ func TestTheOperatorsTerminalApprovesAndFreezesAcrossABrokersRestart(t *testing.
 }
 
 func TestKeygenPrintsLinesThatTheConfigurationTakesAndNeverOverwrites(t *testing.T) {
+	t.Parallel()
 	g := newGateway(t, "")
 	file := g.dir + "/ana.key"
 	g.put("reeflexd.toml", preamble+g.cli("keygen", "ana", "--out", file))
@@ -145,6 +153,7 @@ func TestKeygenPrintsLinesThatTheConfigurationTakesAndNeverOverwrites(t *testing
 }
 
 func TestAnAdaptersHoldIsApprovedOverMQTTButNotByWhoeverItActsFor(t *testing.T) {
+	t.Parallel()
 	h, ana, ben := embeddedHub(t), newSigner(t, "ana"), newSigner(t, "ben")
 	_, bot, _ := startHTTP(t, h.config()+ana.config("operator")+ben.config("operator"))
 	w, forAna := h.watch(t), modeChange.with(`agent.on_behalf_of="ana"`, `params={"note":"`+strings.Repeat("x", 2*mqtt.MaxAnswer)+`"}`)
@@ -160,6 +169,7 @@ func TestAnAdaptersHoldIsApprovedOverMQTTButNotByWhoeverItActsFor(t *testing.T) 
 }
 
 func TestABrokerThatStopsReadingHoldsUpNeitherDecisionsNorTheDaemonsEnd(t *testing.T) {
+	t.Parallel()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	defer listener.Close()

@@ -38,6 +38,7 @@ func startInverter(t *testing.T, units string) (*gateway, *modbustest.Device) {
 }
 
 func TestSeveralUnitIDsShareOneMaxTravel(t *testing.T) {
+	t.Parallel()
 	g, device := startInverter(t, "[100, 0]")
 	device.SetHook(func(f modbustest.Frame) modbustest.Action { return modbustest.Action{Ignore: f.Unit != 100} })
 	connect(t, "", g.addr("oven"), 100).expect(passed, 0, 30)
@@ -48,6 +49,7 @@ func TestSeveralUnitIDsShareOneMaxTravel(t *testing.T) {
 }
 
 func TestATripLimitIsWrittenBackOnlyAsTheDeviceHasItNow(t *testing.T) {
+	t.Parallel()
 	g, device := startInverter(t, "1")
 	oven := g.oven()
 	device.Set(ot.Holding, 1, 900)
@@ -59,6 +61,7 @@ func TestATripLimitIsWrittenBackOnlyAsTheDeviceHasItNow(t *testing.T) {
 }
 
 func TestANamedValueOutsideTheRangeCostsAllOfIt(t *testing.T) {
+	t.Parallel()
 	g, _ := startInverter(t, "1")
 	oven := g.oven()
 	oven.expect(badValue, 2, 0x7FFF, 0xFFFE)
@@ -71,6 +74,7 @@ func TestANamedValueOutsideTheRangeCostsAllOfIt(t *testing.T) {
 }
 
 func TestARegisterIsJudgedByWhatAWriteSetsAndNotByWhatItShows(t *testing.T) {
+	t.Parallel()
 	g, device := startInverter(t, "1")
 	device.Set(ot.Holding, 10, 45, 20)
 	device.SetHook(func(f modbustest.Frame) modbustest.Action {
@@ -89,6 +93,7 @@ func TestARegisterIsJudgedByWhatAWriteSetsAndNotByWhatItShows(t *testing.T) {
 }
 
 func TestAVendorFunctionLikeAWriteIsHeldToTheRangeAndReplayedAsThePackSays(t *testing.T) {
+	t.Parallel()
 	g, device := startInverter(t, "1")
 	device.SetHook(func(f modbustest.Frame) modbustest.Action {
 		if f.PDU[0] == 65 {
@@ -109,6 +114,7 @@ func TestAVendorFunctionLikeAWriteIsHeldToTheRangeAndReplayedAsThePackSays(t *te
 }
 
 func TestAnOddEchoReachesTheClientAndIsRecordedAsUnknown(t *testing.T) {
+	t.Parallel()
 	g, device := startOven(t, "")
 	device.SetHook(func(f modbustest.Frame) modbustest.Action {
 		return modbustest.Action{Encode: func(reply modbustest.Frame) []byte {

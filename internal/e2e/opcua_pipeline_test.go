@@ -16,6 +16,7 @@ func TestAnOPCUAStopPassesBehindAllThatItsOwnSessionHasSent(t *testing.T) {
 		"reads": ut.Read("Temp"), "writes": &ua.WriteRequest{NodesToWrite: []*ua.WriteValue{ut.Item("Temp", 55.0)}},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			g, device := startLine(t, linePoints, opcuaTuner(t)+opcuaUnlimited)
 			c, proceed := g.line(), make(chan struct{})
 			release := sync.OnceFunc(func() { close(proceed) })

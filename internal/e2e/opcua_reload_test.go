@@ -20,6 +20,7 @@ func zonesAt(indexes string, values ...int16) *ua.WriteValue {
 }
 
 func TestReloadingUnderOPCUALoadKeepsSessionsAndLosesNoWrite(t *testing.T) {
+	t.Parallel()
 	const reloads, mostWrites = 6, 5000
 	g, device := startLine(t, linePoints, opcuaTuner(t)+tireless)
 	writer, probe := g.line(), g.line()
@@ -50,6 +51,7 @@ func TestReloadingUnderOPCUALoadKeepsSessionsAndLosesNoWrite(t *testing.T) {
 }
 
 func TestNoIndexRangeLeadsRoundADisabledNode(t *testing.T) {
+	t.Parallel()
 	g, device := startLine(t, linePoints, opcuaTuner(t))
 	c := g.line()
 	for _, point := range []string{"zones", "dose", "mode"} {
@@ -79,6 +81,7 @@ near = { index_range = "0:1", node = "`)
 }
 
 func TestGoingFromObserveToEnforceEndsTheOPCUASessionOfAStranger(t *testing.T) {
+	t.Parallel()
 	g, _ := startLine(t, linePoints, "anonymous = true\nmode = \"observe\"\n"+opcuaTuner(t))
 	stranger, err := g.dialLine()
 	must(t, err)

@@ -12,6 +12,7 @@ import (
 )
 
 func TestAnOPCUAStopIsTheDevicesNextRequestWhileAnotherClientFloods(t *testing.T) {
+	t.Parallel()
 	write := func(name string, value any) ua.Request {
 		return &ua.WriteRequest{NodesToWrite: []*ua.WriteValue{ut.Item(name, value)}}
 	}

@@ -8,6 +8,7 @@ import (
 )
 
 func TestZeroInTheOvensControlWordStopsItWithTheLampOnEvenInAFreeze(t *testing.T) {
+	t.Parallel()
 	g, device := startOven(t, "")
 	const runningAndLit = 1<<3 | 1<<4
 	device.Set(ot.Holding, 0, runningAndLit)
@@ -17,6 +18,7 @@ func TestZeroInTheOvensControlWordStopsItWithTheLampOnEvenInAFreeze(t *testing.T
 }
 
 func TestCheckListsTheLimitsThatAStandingApprovalDoesNotLift(t *testing.T) {
+	t.Parallel()
 	g := newGateway(t, modbusDevice("oven", freeAddress(t), 1)+`
 [clients.scada]
 from = ["127.0.0.2"]
@@ -35,6 +37,7 @@ standing = ["oven.run"]
 }
 
 func TestAnAgentIsToldWhatAStopConcernsAndWhenAValueLapses(t *testing.T) {
+	t.Parallel()
 	g, _, a := startAgents(t)
 	g.replace(ovenPack, "max_step = 25", "max_step = 25\nkeepalive = '6s'")
 	g.cli("reload")

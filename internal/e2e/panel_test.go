@@ -13,6 +13,7 @@ import (
 var cook = "\n[people.cook]\nroles = ['operator']\nwrite = ['oven.*']\nbudgets = { physical_envelope = 10.0 }\n" + tokenLine("cook")
 
 func TestAButtonRunsInThePersonsNameAndNeedsAnothersApproval(t *testing.T) {
+	t.Parallel()
 	g, device := startOven(t, cook+httpIdentities)
 	cook, digest := g.signedIn("cook"), g.status().Devices[0].Mapping
 	press := func(v visitor, digest, degrees string) consoleReply {

@@ -59,6 +59,7 @@ var callersOfGlow = map[string]func(*testing.T, *gateway) (leave func()){
 }
 
 func TestARecipeThatHasBegunToWriteGoesOnWhenItsCallerIsGone(t *testing.T) {
+	t.Parallel()
 	for door, call := range callersOfGlow {
 		t.Run(door, func(t *testing.T) {
 			t.Parallel()

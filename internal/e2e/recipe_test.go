@@ -24,6 +24,7 @@ func startCook(t *testing.T, rights, devices string, files map[string]string) *g
 }
 
 func TestTheSunSpecRecipeLimitsAnInverterInItsCallersName(t *testing.T) {
+	t.Parallel()
 	const base = 40227
 	device := modbustest.NewDevice(t)
 	device.Set(ot.Holding, base, 123, 0, 0, 0, 1, 10000, 0, 0, 0, 1)
@@ -59,6 +60,7 @@ steps = [{ write = "temp_sp", value = 30 }, { wait = "temperature", min = 30, ti
 `
 
 func TestARecipeNeverResumesAfterACrashAndEndsAtAStop(t *testing.T) {
+	t.Parallel()
 	for why, end := range map[string]func(*process){"does not resume": (*process).kill, "is stopping": (*process).stop} {
 		device := modbustest.NewDevice(t)
 		device.Set(ot.Holding, tempSP, 200)
@@ -75,6 +77,7 @@ func TestARecipeNeverResumesAfterACrashAndEndsAtAStop(t *testing.T) {
 }
 
 func TestARecipeThatFailsItsDryRunsIsNotRegistered(t *testing.T) {
+	t.Parallel()
 	hot := strings.Replace(slowRecipe, "value = 40 }]", `param = "t" }]`+"\n"+`params = [{ name = "t", type = "number", unit = "degC", range = [20, 95] }]`, 1)
 	g := startCook(t, `write = ["oven.*"]`, modbusDevice("oven", modbustest.NewDevice(t).Addr(), 1), map[string]string{"mappings/oven/soak.toml": hot})
 	dir := filepath.Join(g.dir, "mappings", "oven")
@@ -93,6 +96,7 @@ func TestARecipeThatFailsItsDryRunsIsNotRegistered(t *testing.T) {
 }
 
 func TestARecipeOffItsCardOrWithATakenNameIsAnError(t *testing.T) {
+	t.Parallel()
 	g := newGateway(t, modbusDevice("oven", freeAddress(t), 1)+modbusDevice("drive", freeAddress(t), 2))
 	g.put("mappings/oven/soak.toml", strings.NewReplacer(`"temp_sp", "temperature"`, `"temp_sp"`, `["set"]`, `["mode"]`).Replace(slowRecipe))
 	contains(t, g.fails(1, "check"), "temperature is not on the recipe's card", "the verb set, which is not on the recipe's card")

@@ -42,6 +42,7 @@ func (g *gateway) replace(name, old, replacement string) {
 func lastOf[T any](list []T) T { return list[len(list)-1] }
 
 func TestAReloadKeepsConnectionsAndBudgetsAndAuditsTheDiff(t *testing.T) {
+	t.Parallel()
 	g, device := startOven(t, "")
 	m, before := g.oven(), g.status().Devices[0].Mapping
 	m.expect(passed, tempSP, 800)
@@ -63,6 +64,7 @@ func TestAReloadKeepsConnectionsAndBudgetsAndAuditsTheDiff(t *testing.T) {
 }
 
 func TestABadReloadChangesNothingAndSaysSoEverywhere(t *testing.T) {
+	t.Parallel()
 	g, _ := startOven(t, "")
 	m := g.oven()
 	g.replace(ovenPack, "[20.0, 90.0]", "[20.0, 30.0]")
@@ -84,6 +86,7 @@ func TestABadReloadChangesNothingAndSaysSoEverywhere(t *testing.T) {
 }
 
 func TestAPackThatChangedWhileTheDaemonWasDownIsAuditedWithItsDiff(t *testing.T) {
+	t.Parallel()
 	g, _ := startOven(t, "")
 	g.kill()
 	g.replace(ovenPack, "[20.0, 90.0]", "[20.0, 80.0]")
@@ -98,6 +101,7 @@ func TestAPackThatChangedWhileTheDaemonWasDownIsAuditedWithItsDiff(t *testing.T)
 }
 
 func TestGoingFromObserveToEnforceShutsOutAStrangerWhoIsConnected(t *testing.T) {
+	t.Parallel()
 	device := modbustest.NewDevice(t)
 	g := startGateway(t, modbusDevice("oven", device.Addr(), 1)+"mode = \"observe\"\n"+tuner)
 	stranger, known := connect(t, "127.0.0.9", g.addr("oven"), 1), g.oven()
@@ -114,6 +118,7 @@ func TestGoingFromObserveToEnforceShutsOutAStrangerWhoIsConnected(t *testing.T) 
 }
 
 func TestATokenThatAReloadTakesAwayIsRefusedEvenHalfwayThroughARequest(t *testing.T) {
+	t.Parallel()
 	g, bot, _ := startHTTP(t, "")
 	conn, err := net.Dial("tcp", strings.TrimPrefix(bot.url, "http://"))
 	must(t, err)
@@ -152,6 +157,7 @@ budgets = { physical_writes = "unlimited", physical_envelope = "unlimited" }
 `
 
 func TestReloadingUnderLoadLosesNoRequestAndMixesNoPacks(t *testing.T) {
+	t.Parallel()
 	const writers, reloads, mostRounds = 4, 12, 5000
 	device := modbustest.NewDevice(t)
 	g := newGateway(t, modbusDevice("oven", device.Addr(), 1)+tuner+tireless)
@@ -202,6 +208,7 @@ func TestReloadingUnderLoadLosesNoRequestAndMixesNoPacks(t *testing.T) {
 }
 
 func TestAnOperatorDisablesAPointFromTheCommandLine(t *testing.T) {
+	t.Parallel()
 	g, _ := startOven(t, "")
 	pack := g.text(ovenPack)
 	contains(t, g.fails(1, "point", "disable", "temp_sp"), "DEVICE.POINT")

@@ -3,6 +3,7 @@ package e2e
 import "testing"
 
 func TestAPackReplayedOnItsOwnRecipesShowsNoChange(t *testing.T) {
+	t.Parallel()
 	g, _, a := startAgents(t)
 	for range 2 {
 		g.cli("holds", "approve", a.call("recipe_preheat", preheat).is("require_approval", "mode_change_live", "wait_for_approval").HoldID)

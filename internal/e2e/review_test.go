@@ -26,6 +26,7 @@ func (g *gateway) propose(name string, edits ...string) (old, proposed string) {
 }
 
 func TestPackDiffExitsWithOneOnlyForALooserPack(t *testing.T) {
+	t.Parallel()
 	g := newGateway(t, "")
 	old, wider := g.propose("oven", "90.0]", "120.0]", "max_step = 25", "max_step = 10")
 	contains(t, g.fails(1, "pack", "diff", old, wider), "temp_sp: upper limit 90 → 120 degC, LOOSER\nfan_speed: max_step 25 % → 10 %, tighter\n")
@@ -46,6 +47,7 @@ func TestPackDiffExitsWithOneOnlyForALooserPack(t *testing.T) {
 }
 
 func TestPackCheckAndTestCatchWhatAReviewerWould(t *testing.T) {
+	t.Parallel()
 	g := newGateway(t, "")
 	old, careless := g.propose("oven", "[20.0, 90.0]", "[0.0, 3276.7]")
 	_, broken := g.propose("oven", "max_step", "max_stp")
@@ -61,6 +63,7 @@ func TestPackCheckAndTestCatchWhatAReviewerWould(t *testing.T) {
 }
 
 func TestPackReplayListsTheSameChangesWithTheDaemonRunningOrNot(t *testing.T) {
+	t.Parallel()
 	g, device := startOven(t, "")
 	m := g.oven()
 	m.expect(passed, tempSP, 300)

@@ -37,6 +37,7 @@ func (g *gateway) sign(dir, person string) {
 }
 
 func TestProductionNeedsEnoughDistinctReviewers(t *testing.T) {
+	t.Parallel()
 	g := reviewedOven(t, 2)
 	dir := g.path("mappings/oven")
 	g.startsWithFault("only reads", "needs more signed reviews: it has 0 of 2", "pack sign")
@@ -63,6 +64,7 @@ func TestProductionNeedsEnoughDistinctReviewers(t *testing.T) {
 }
 
 func TestAnyChangeVoidsASignatureButWindowsLineEndsDoNot(t *testing.T) {
+	t.Parallel()
 	g := reviewedOven(t, 1)
 	g.sign("draft", "first")
 	must(t, fs.WalkDir(os.DirFS(g.dir), "draft", func(name string, entry fs.DirEntry, err error) error {
@@ -87,6 +89,7 @@ func TestAnyChangeVoidsASignatureButWindowsLineEndsDoNot(t *testing.T) {
 }
 
 func TestInstallingRefusesWhatWasNotMeantAndThenChangesNothing(t *testing.T) {
+	t.Parallel()
 	g := reviewedOven(t, 1)
 	g.replace("reeflexd.toml", `"oven.*"`, `"oven.fan_speed"`)
 	install := []string{"pack", "install", g.path("draft")}
@@ -132,6 +135,7 @@ func TestInstallingRefusesWhatWasNotMeantAndThenChangesNothing(t *testing.T) {
 }
 
 func TestExamplesInstallByNameIntoAConfigurationThatDoesNotLoadYet(t *testing.T) {
+	t.Parallel()
 	g := reviewedOven(t, 1)
 	g.put("reeflexd.toml", g.text("reeflexd.toml")+modbusDevice("drive", freeAddress(t), 2))
 	must(t, os.RemoveAll(g.path("mappings")))
@@ -146,6 +150,7 @@ func TestExamplesInstallByNameIntoAConfigurationThatDoesNotLoadYet(t *testing.T)
 }
 
 func TestRemovingRefusesAPackThatIsNamedOrInForce(t *testing.T) {
+	t.Parallel()
 	g, _ := startOven(t, "")
 	contains(t, g.fails(1, "pack", "remove", "oven"), "in use by oven")
 	g.replace("reeflexd.toml", `pack = "oven"`, `pack = "drive"`)
@@ -163,6 +168,7 @@ func TestRemovingRefusesAPackThatIsNamedOrInForce(t *testing.T) {
 }
 
 func TestAFolderThatIsNoPackGetsANoticeAndNamesMayNotCollide(t *testing.T) {
+	t.Parallel()
 	g := newGateway(t, modbusDevice("oven", freeAddress(t), 1))
 	g.put("mappings/vendor/kiln/pack.toml", g.text(ovenPack))
 	g.start()

@@ -74,6 +74,7 @@ func TestDoctorFindsAHashThatAnyoneCanReadAndItsRemediesWork(t *testing.T) {
 }
 
 func TestInitsFileIsPrivateAlsoWhereAnEarlierOneWasMovedAway(t *testing.T) {
+	t.Parallel()
 	g := &gateway{t: t, dir: t.TempDir()}
 	for _, state := range []string{"first", "second"} {
 		g.cli("init", "--state-dir", state)

@@ -52,6 +52,7 @@ func (g *gateway) endsWith(acknowledged int) {
 }
 
 func TestSIGTERMLetsModbusWritesInFlightAndInLineFinish(t *testing.T) {
+	t.Parallel()
 	g, device := startOven(t, "")
 	m := g.oven()
 	g.interruptWrites(device)
@@ -66,6 +67,7 @@ func TestSIGTERMLetsModbusWritesInFlightAndInLineFinish(t *testing.T) {
 }
 
 func TestSIGTERMLetsAnOPCUAWriteInFlightFinish(t *testing.T) {
+	t.Parallel()
 	g, device := startLine(t, linePoints, opcuaTuner(t))
 	c, interrupt := g.line(), g.interruption()
 	device.Intercept(func(q ua.Request) (ua.Response, bool) {
@@ -79,6 +81,7 @@ func TestSIGTERMLetsAnOPCUAWriteInFlightFinish(t *testing.T) {
 }
 
 func TestSIGTERMLetsARecipesStepInFlightFinishAndStartsNoOther(t *testing.T) {
+	t.Parallel()
 	device := modbustest.NewDevice(t)
 	device.Set(ot.Holding, tempSP, 200)
 	device.Set(ot.Input, 0, 300)
@@ -91,6 +94,7 @@ func TestSIGTERMLetsARecipesStepInFlightFinishAndStartsNoOther(t *testing.T) {
 }
 
 func TestSIGTERMLetsAnAgentsWriteOverMCPFinish(t *testing.T) {
+	t.Parallel()
 	g, device, tuner := startAgents(t)
 	g.interruptWrites(device)
 	tuner.write("oven", `"temp_sp":56`).has("acknowledged")
@@ -98,6 +102,7 @@ func TestSIGTERMLetsAnAgentsWriteOverMCPFinish(t *testing.T) {
 }
 
 func TestSIGTERMLosesNoDecisionThatHTTPHasAnswered(t *testing.T) {
+	t.Parallel()
 	g, bot, _ := startHTTP(t, "[budgets]\nobjects_touched = 'unlimited'\nphysical_writes = 'unlimited'\nphysical_envelope = 'unlimited'\n")
 	const callers, each = 4, 500
 	var clients sync.WaitGroup

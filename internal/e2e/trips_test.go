@@ -30,6 +30,7 @@ toward_safe = true
 `
 
 func TestATripIsShownAndResetAtEveryDoor(t *testing.T) {
+	t.Parallel()
 	const power, watchdog, minus250 = 0, 1, 65536 - 250
 	h, ana, device := embeddedHub(t), newSigner(t, "ana"), modbustest.NewDevice(t)
 	g := newGateway(t, modbusDevice("oven", device.Addr(), 1)+tuner+tokenLine("tuner")+

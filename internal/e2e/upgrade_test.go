@@ -44,6 +44,7 @@ func unpackRelease(t *testing.T, path string, device *modbustest.Device) *gatewa
 }
 
 func TestWhatAnEarlierReleaseStoredOpensWhole(t *testing.T) {
+	t.Parallel()
 	g := unpackRelease(t, release010, modbustest.NewDevice(t))
 	untouched, before := readText(t, g.state(store.FileName)), g.cli("audit", "export")
 	equal(t, "the export ends at the head", strings.HasSuffix(before, release010Head), true)
@@ -67,6 +68,7 @@ func TestWhatAnEarlierReleaseStoredOpensWhole(t *testing.T) {
 }
 
 func TestTheHoldsGrantsAndRejectionsOfAnEarlierReleaseStayInForce(t *testing.T) {
+	t.Parallel()
 	const deviceHold, envelopeHold = "3fde7a0bdd2aefbff811934c61b17dce", "5625c8b923d326313a543324b4ae5f53"
 	// A hold is bound to its device's address.
 	var device *modbustest.Device
@@ -109,6 +111,7 @@ func TestTheHoldsGrantsAndRejectionsOfAnEarlierReleaseStayInForce(t *testing.T) 
 }
 
 func TestABackupOfAnEarlierReleaseIsRestored(t *testing.T) {
+	t.Parallel()
 	for release, writes := range map[string]int{release010: 251, release020: 2} {
 		g := unpackRelease(t, release, modbustest.NewDevice(t))
 		must(t, os.RemoveAll(g.state()))
