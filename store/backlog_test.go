@@ -15,6 +15,7 @@ import (
 )
 
 func TestWhatWaitsForAFailingDiskIsBoundedAndGivesNoBudgetBack(t *testing.T) {
+	t.Parallel()
 	for _, hangs := range []bool{false, true} {
 		var broken atomic.Bool
 		repaired := make(chan struct{})

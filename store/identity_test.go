@@ -48,6 +48,7 @@ func identified(t *testing.T) (dir, backup string) {
 }
 
 func TestABackupHasEveryOtherFileOfTheStateFolderInPrivate(t *testing.T) {
+	t.Parallel()
 	_, backup := identified(t)
 	var names []string
 	must(t, fs.WalkDir(os.DirFS(backup), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -64,6 +65,7 @@ func TestABackupHasEveryOtherFileOfTheStateFolderInPrivate(t *testing.T) {
 }
 
 func TestASpareBecomesTheGatewayOfTheBackup(t *testing.T) {
+	t.Parallel()
 	_, backup := identified(t)
 	spare := t.TempDir()
 	put(t, spare, "pki/own.key", "the spare's", 0o600)
@@ -80,6 +82,7 @@ func TestASpareBecomesTheGatewayOfTheBackup(t *testing.T) {
 }
 
 func TestARestoreOnTheSameBoxTrustsNobodyAgain(t *testing.T) {
+	t.Parallel()
 	dir, backup := identified(t)
 	must(t, errors.Join(os.Remove(filepath.Join(dir, "pki/trusted/plc.der")), os.Remove(filepath.Join(dir, "secret")), os.Truncate(filepath.Join(dir, FileName), 100)))
 	result, err := Restore(dir, backup, amended)
@@ -90,6 +93,7 @@ func TestARestoreOnTheSameBoxTrustsNobodyAgain(t *testing.T) {
 }
 
 func TestABackupWhoseKeyIsAlteredOrMissingChangesNothing(t *testing.T) {
+	t.Parallel()
 	_, backup := identified(t)
 	for _, spoil := range []func(*testing.T, string){flip(0), func(t *testing.T, path string) { must(t, os.Remove(path)) }} {
 		spoil(t, filepath.Join(backup, "pki/own.key"))

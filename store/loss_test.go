@@ -76,6 +76,7 @@ func zeroFrom(block int) func(*testing.T, string) {
 }
 
 func TestALostEndOfTheLogIsRecordedAndLiftsNoHalt(t *testing.T) {
+	t.Parallel()
 	point, recipe := halting(DisabledPointsTable, "fan", "ann"), halting(DisabledRecipesTable, "preheat", "ann")
 	for name, c := range map[string]struct {
 		entries  []Entry
@@ -110,6 +111,7 @@ func TestALostEndOfTheLogIsRecordedAndLiftsNoHalt(t *testing.T) {
 }
 
 func TestACommitThatAPowerCutToreIsLeftOutWholeAndFreezesNothing(t *testing.T) {
+	t.Parallel()
 	s, _ := open(t, t.TempDir(), nil)
 	defer s.Close()
 	commitEach(t, s, 5)
@@ -126,6 +128,7 @@ func TestACommitThatAPowerCutToreIsLeftOutWholeAndFreezesNothing(t *testing.T) {
 }
 
 func TestWithNoFreezeFileOnlyADoubtFreezes(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		file     string
 		at       int
@@ -170,6 +173,7 @@ func refuseWrites(t *testing.T, s *Store, freezeFileToo bool) {
 }
 
 func TestWhatAFullDiskHasNotTakenIsAGapAndLiftsNoHalt(t *testing.T) {
+	t.Parallel()
 	many := halting(DisabledPointsTable, "fan", strings.Repeat("x", slotSize))
 	for name, c := range map[string]struct {
 		entry         Entry
@@ -208,6 +212,7 @@ func TestWhatAFullDiskHasNotTakenIsAGapAndLiftsNoHalt(t *testing.T) {
 }
 
 func TestADiskThatRecoversLeavesNoGap(t *testing.T) {
+	t.Parallel()
 	s, fail := faulty(t, t.TempDir())
 	commitEach(t, s, 2)
 	fail("*")
@@ -222,6 +227,7 @@ func TestADiskThatRecoversLeavesNoGap(t *testing.T) {
 }
 
 func TestAnUnfreezeStandsWhateverBecomesOfTheFreezeFile(t *testing.T) {
+	t.Parallel()
 	s, _ := open(t, t.TempDir(), nil)
 	defer s.Close()
 	commit(t, s, freezing())
@@ -240,6 +246,7 @@ func TestAnUnfreezeStandsWhateverBecomesOfTheFreezeFile(t *testing.T) {
 }
 
 func TestAChargedCommitCostsOneSync(t *testing.T) {
+	t.Parallel()
 	var syncs atomic.Int32
 	s, _, err := Open(t.TempDir(), Options{SyncFailpoint: func(string) error { syncs.Add(1); return nil }})
 	must(t, err)
@@ -252,6 +259,7 @@ func TestAChargedCommitCostsOneSync(t *testing.T) {
 }
 
 func TestEitherMetaPageIsEnoughForAStartAndForARestore(t *testing.T) {
+	t.Parallel()
 	s, _ := open(t, t.TempDir(), nil)
 	// These end in a first checkpoint, in the log, in a later checkpoint and after it, and at a clean stop.
 	stores, charges := map[string]int{}, 0
@@ -289,6 +297,7 @@ func TestEitherMetaPageIsEnoughForAStartAndForARestore(t *testing.T) {
 }
 
 func TestARestoreTakesChargesAndHaltsFromTheLogWhenBoltsFileIsLost(t *testing.T) {
+	t.Parallel()
 	s, _ := open(t, t.TempDir(), nil)
 	defer s.Close()
 	commit(t, s, halting(DisabledPointsTable, "fan", "ann"))

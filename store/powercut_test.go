@@ -160,6 +160,7 @@ func (c cut) check(t *testing.T) int {
 }
 
 func TestAPowerCutAtAnySyncLosesNothingThatWasConfirmed(t *testing.T) {
+	t.Parallel()
 	during := map[string]int{}
 	for seed := range uint64(4) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

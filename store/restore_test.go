@@ -22,6 +22,7 @@ func backUp(t testing.TB, r *Reader) string {
 }
 
 func TestABackupThatNobodyReadsStallsNoCommitAndStaysAsItBegan(t *testing.T) {
+	t.Parallel()
 	dir, _, _ := shelved(t)
 	s, _ := open(t, dir, nil)
 	defer s.Close()
@@ -46,6 +47,7 @@ func TestABackupThatNobodyReadsStallsNoCommitAndStaysAsItBegan(t *testing.T) {
 }
 
 func TestABackupThatIsCutOrDoesNotVerifyLeavesNothing(t *testing.T) {
+	t.Parallel()
 	dir, list, _ := shelved(t)
 	var good, bad bytes.Buffer
 	must(t, reader(t, dir).SendBackup(&good))
@@ -63,6 +65,7 @@ func TestABackupThatIsCutOrDoesNotVerifyLeavesNothing(t *testing.T) {
 func amended(State) Entry { return note("amended") }
 
 func TestARestoreKeepsEveryRecordThatIsLeftAndAccountsForTheRest(t *testing.T) {
+	t.Parallel()
 	clean := t.TempDir()
 	s, _ := open(t, clean, nil)
 	growTidily(t, s, 300, small)
@@ -131,6 +134,7 @@ func TestARestoreKeepsEveryRecordThatIsLeftAndAccountsForTheRest(t *testing.T) {
 }
 
 func TestARestoreSurvivesAnyOnePageOfTheStoreBeingLost(t *testing.T) {
+	t.Parallel()
 	clean, _, at := shelved(t)
 	info, err := os.Stat(filepath.Join(clean, FileName))
 	must(t, err)
@@ -148,6 +152,7 @@ func TestARestoreSurvivesAnyOnePageOfTheStoreBeingLost(t *testing.T) {
 }
 
 func TestARestoreThatStoppedBeforeItsLastStepCanBeRunAgain(t *testing.T) {
+	t.Parallel()
 	dir, list, _ := shelved(t)
 	path := filepath.Join(dir, FileName)
 	must(t, os.Remove(list[1].path()))
@@ -162,6 +167,7 @@ func TestARestoreThatStoppedBeforeItsLastStepCanBeRunAgain(t *testing.T) {
 }
 
 func TestARestoreRefusesWhatWouldDoHarm(t *testing.T) {
+	t.Parallel()
 	dir, _, _ := shelved(t)
 	path, foreign := filepath.Join(dir, FileName), backUp(t, reader(t, filled(t)))
 	refuses := func(dir, backup string, want error) {

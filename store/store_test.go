@@ -74,6 +74,7 @@ func filled(t *testing.T) string {
 }
 
 func TestAStoreGivesBackWhatStillCounts(t *testing.T) {
+	t.Parallel()
 	s, state := open(t, filled(t), nil)
 	defer s.Close()
 	var want []budgets.Charge
@@ -92,6 +93,7 @@ func TestAStoreGivesBackWhatStillCounts(t *testing.T) {
 }
 
 func TestAnExportedLineCanBeCheckedWithNothingButSHA256(t *testing.T) {
+	t.Parallel()
 	r, err := OpenReader(filled(t))
 	must(t, err)
 	defer r.Close()
@@ -110,6 +112,7 @@ func TestAnExportedLineCanBeCheckedWithNothingButSHA256(t *testing.T) {
 }
 
 func TestWhatArrivesDuringACommitSharesTheNext(t *testing.T) {
+	t.Parallel()
 	var commits atomic.Int32
 	entered, release := make(chan struct{}), make(chan struct{})
 	s, _ := open(t, t.TempDir(), func() error {
@@ -161,6 +164,7 @@ func failing(t *testing.T) (s *Store, repair func()) {
 }
 
 func TestAFailedCommitDropsWhatWasRequiredAndKeepsTheRestInOrder(t *testing.T) {
+	t.Parallel()
 	s, repair := failing(t)
 	s.Append(note("a"), Later)
 	if wait(s.Append(note("dropped"), Required)) == nil {
@@ -175,6 +179,7 @@ func TestAFailedCommitDropsWhatWasRequiredAndKeepsTheRestInOrder(t *testing.T) {
 }
 
 func TestRecordsBeyondTheBacklogAreCounted(t *testing.T) {
+	t.Parallel()
 	s, repair := failing(t)
 	_ = wait(s.Append(note("first"), Soon))
 	const notes = 20
@@ -190,6 +195,7 @@ func TestRecordsBeyondTheBacklogAreCounted(t *testing.T) {
 }
 
 func TestASecondDaemonIsToldThatTheStoreIsInUse(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	s, _ := open(t, dir, nil)
 	defer s.Close()
@@ -226,6 +232,7 @@ func flip(at int) func(*testing.T, string) {
 }
 
 func TestANewerOrDamagedStoreIsRefusedAndLeftAsItIs(t *testing.T) {
+	t.Parallel()
 	page := os.Getpagesize()
 	for name, c := range map[string]struct {
 		spoil func(*testing.T, string)
@@ -257,6 +264,7 @@ func TestANewerOrDamagedStoreIsRefusedAndLeftAsItIs(t *testing.T) {
 }
 
 func TestChangingRemovingOrReorderingARecordBreaksTheChain(t *testing.T) {
+	t.Parallel()
 	for name, spoil := range map[string]func(*testing.T, string){
 		"changed":       inBytes(func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("record 42"), []byte("record 24")) }),
 		"last changed":  inBytes(func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("record 99"), []byte("record 66")) }),

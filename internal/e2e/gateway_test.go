@@ -238,7 +238,15 @@ func (g *gateway) cli(args ...string) string {
 
 func cliJSON[T any](g *gateway, args ...string) (value T) {
 	g.t.Helper()
-	must(g.t, json.Unmarshal([]byte(g.cli(append(args, "--json")...)), &value))
+	// A command that takes a second tells its progress on standard error.
+	var told strings.Builder
+	cmd := g.command(append(args, "--json")...)
+	cmd.Stderr = &told
+	out, err := cmd.Output()
+	if err != nil {
+		g.t.Fatalf("reeflexd %s: %v\n%s%s", strings.Join(args, " "), err, out, told.String())
+	}
+	must(g.t, json.Unmarshal(out, &value))
 	return value
 }
 

@@ -50,12 +50,15 @@ func startOvenInto(t *testing.T, out *os.File) (*gateway, *modbustest.Device) {
 // overfillLog moves the setpoint to and fro until lines are dropped.
 func (g *gateway) overfillLog() {
 	m := g.oven()
-	eventually(g.t, "lines are dropped", func() bool {
+	for range 100 {
 		for i := range uint16(500) {
 			m.expect(passed, tempSP, 200+i%2)
 		}
-		return g.status().LogLinesDropped > 0
-	})
+		if g.status().LogLinesDropped > 0 {
+			return
+		}
+	}
+	g.t.Fatal("no line was dropped")
 }
 
 func TestALogThatTakesNothingCostsNoDeviceNoStatusAndNoExit(t *testing.T) {

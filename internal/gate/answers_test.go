@@ -36,6 +36,7 @@ func (r *rig) progress(h *state.Hold) string {
 }
 
 func TestEachFreezeIsKeptAndAnUnfreezeEndsOnlyWhatItHasSeen(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.edit("reeflexd.toml", "[people.guest]", anaToo)
 	r.restart()
@@ -61,6 +62,7 @@ func TestEachFreezeIsKeptAndAnUnfreezeEndsOnlyWhatItHasSeen(t *testing.T) {
 }
 
 func TestAFreezeSaysSoUntilItIsOnDisk(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.playDisk("fails")
 	check.Equal(t, "the freeze", outcomeOf(r.Freeze(t.Context(), lead)), "not saved")
@@ -70,6 +72,7 @@ func TestAFreezeSaysSoUntilItIsOnDisk(t *testing.T) {
 }
 
 func TestAPointsGaugeCountsTheLargestGrantOfOneClient(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	check.Must(t, errors.Join(r.topUp([]string{"tuner", "plant.fan", "30", "1h"}), r.topUp([]string{"agent", "plant.fan", "10", "1h"})))
 	for _, value := range []uint16{25, 50, 75} {
@@ -89,6 +92,7 @@ func TestAPointsGaugeCountsTheLargestGrantOfOneClient(t *testing.T) {
 }
 
 func TestARecipeNeedsAsManyPeopleAsAnyOfItsPoints(t *testing.T) {
+	t.Parallel()
 	r := recipeRig(t)
 	r.edit("reeflexd.toml", "[people.guest]", anaToo)
 	r.edit("packs/plant/pack.toml", "[points.burner]", "[points.burner]\napprovals = 2")

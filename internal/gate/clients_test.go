@@ -65,6 +65,7 @@ func (r *rig) afterCrash() *Gate {
 }
 
 func TestAllSessionsOfAClientGetTenBudgetsTogether(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	check.Equal(t, "the moves", r.fullMoves("tuner"), 10)
 	check.Equal(t, "those of another client", r.fullMoves("agent"), 10)
@@ -93,6 +94,7 @@ func TestAllSessionsOfAClientGetTenBudgetsTogether(t *testing.T) {
 }
 
 func TestATotalIsListedForPeopleOnceSessionsShareIt(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	totals := func() (listed []string) {
 		usage := r.Usage()
@@ -119,6 +121,7 @@ func (r *rig) withClients(clients string) {
 }
 
 func TestChargesFollowACredentialToItsNewName(t *testing.T) {
+	t.Parallel()
 	hash, err := password.New("a long password of a client", 10_000)
 	check.Must(t, err)
 	certificate := modbustest.NewIdentity(t, "client", nil, time.Hour).CertPEM
@@ -189,6 +192,7 @@ func TestChargesFollowACredentialToItsNewName(t *testing.T) {
 }
 
 func TestARenamedClientKeepsItsDeviceBudgetItsRejectionsAndItsNonces(t *testing.T) {
+	t.Parallel()
 	for how, apply := range map[string]func(*rig){"reload": (*rig).reloadFile, "restart": (*rig).restart} {
 		t.Run(how, func(t *testing.T) {
 			r := newRig(t)
@@ -227,6 +231,7 @@ func withNonce(nonce string) string {
 }
 
 func TestANonceStaysUsedAfterACrashWhateverWasDecided(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	held := strings.Replace(withNonce("held"), `"reversible","blast_radius":"single"`, `"irreversible","blast_radius":"broad"`, 1)
 	for _, step := range []struct {

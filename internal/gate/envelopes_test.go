@@ -41,6 +41,7 @@ func TestAnEnvelopeIsNotAllowedWhileItsCommitHangs(t *testing.T) {
 }
 
 func TestANonceIsRefusedForExactlyTheWindow(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	_, err := r.submit("s", "once")
 	check.Must(t, err)
@@ -53,6 +54,7 @@ func TestANonceIsRefusedForExactlyTheWindow(t *testing.T) {
 }
 
 func TestLargeRefusedEnvelopesUseUpTheAllowanceOfRecordsByTheirSize(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	check.Must(t, r.Freeze(t.Context(), lead))
 	for i := range 20 {
@@ -67,6 +69,7 @@ func TestLargeRefusedEnvelopesUseUpTheAllowanceOfRecordsByTheirSize(t *testing.T
 }
 
 func TestLargeHoldsThatHaveEndedAreForgottenSoonerAlsoAfterARestart(t *testing.T) {
+	t.Parallel()
 	r, note := newRig(t), strings.Repeat("x", 250<<10)
 	for i := range 7 * holds.MaxPending {
 		s, err := decide.Parse(fmt.Appendf(nil, `{"agent":{"session_id":"s"},"action":{"verb":"delete"},"target":{"environment":"production","ref":"%d"},"context":%q}`, i, note))

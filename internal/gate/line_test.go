@@ -24,6 +24,7 @@ func (r *rig) leaveLine(p *passage) {
 }
 
 func TestARequestStillWaitsForTheFirstWhenTheOneBetweenGivesUp(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	first, between, last := r.joinLine(t.Context()), r.joinLine(t.Context()), r.joinLine(t.Context())
 	turn := make(chan error, 1)

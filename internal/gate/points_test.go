@@ -33,6 +33,7 @@ func (r *rig) readings(names ...string) Readings {
 func (r *rig) sentFrames() string { return fmt.Sprintf("%x", r.device.Writes()) }
 
 func TestAWriteInUnitsIsOneFrameAndIsReadBack(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	receipt := r.inUnits("tuner", "", "temp_sp", "56.5")
 	check.Equal(t, "the outcome", receipt.Outcome, ot.Acknowledged)
@@ -46,6 +47,7 @@ func TestAWriteInUnitsIsOneFrameAndIsReadBack(t *testing.T) {
 }
 
 func TestAWriteInUnitsThatCannotBeSentAsItIsIsRefusedAndRecorded(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	for i, c := range []struct {
 		pairs []string
@@ -73,6 +75,7 @@ func TestAWriteInUnitsThatCannotBeSentAsItIsIsRefusedAndRecorded(t *testing.T) {
 }
 
 func TestAWriteInUnitsIsEncodedByTheScaleFactorThatItIsJudgedBy(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.device.Set(ot.Holding, 120, 5000, 0xFFFE)
 	r.device.SetHook(func(modbustest.Frame) modbustest.Action {
@@ -90,6 +93,7 @@ func TestAWriteInUnitsIsEncodedByTheScaleFactorThatItIsJudgedBy(t *testing.T) {
 }
 
 func TestAnApprovalBindsNeitherTheStatedReasonNorTheDoor(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	held := r.inUnits("tuner", "approved by \"lead\"\n", "run", "running")
 	h, err := r.Hold(held.HoldID)
@@ -104,6 +108,7 @@ func TestAnApprovalBindsNeitherTheStatedReasonNorTheDoor(t *testing.T) {
 }
 
 func TestTheVerdictOnAWriteInUnitsBindsWhereTheDeviceOnlyObserves(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.edit("reeflexd.toml", `"enforce"`, `"observe"`)
 	r.restart()
@@ -114,6 +119,7 @@ func TestTheVerdictOnAWriteInUnitsBindsWhereTheDeviceOnlyObserves(t *testing.T) 
 }
 
 func TestAReadIsRepeatedAfterAReconnectAndBothAnswerAndRecordSaySo(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.readings("temp_sp")
 	var dropped atomic.Bool
@@ -127,6 +133,7 @@ func TestAReadIsRepeatedAfterAReconnectAndBothAnswerAndRecordSaySo(t *testing.T)
 }
 
 func TestReadingsSayHowFarTheyCanBeReliedOn(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.device.Set(ot.Holding, 121, 0x8000)
 	spell := func(names ...string) (text string) {

@@ -10,6 +10,7 @@ import (
 )
 
 func TestThePulseFailsOnlyWhileOneRequestOutstaysItsDeadlines(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	pulse := r.Pulse()
 	after := func(d time.Duration) error {

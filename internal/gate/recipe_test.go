@@ -114,6 +114,7 @@ func (r *rig) approveLast() {
 }
 
 func TestARecipeIsPricedWithEachStepFromTheOneBefore(t *testing.T) {
+	t.Parallel()
 	r := recipeRig(t)
 	expectRun(t, r.cook("tuner", "fire", "level", 20, nil), decide.DefaultAllow, "ran ran ran")
 	check.Equal(t, "the burner, whose interlock only the first step meets", r.device.Get(ot.Holding, 110), 20)
@@ -123,6 +124,7 @@ func TestARecipeIsPricedWithEachStepFromTheOneBefore(t *testing.T) {
 }
 
 func TestADenialOfAnyStepRefusesTheWholeRecipe(t *testing.T) {
+	t.Parallel()
 	r := recipeRig(t)
 	expectRun(t, r.cook("tuner", "cycle", "speed", 42, nil), price.RuleBadValue, "")
 	expectRun(t, r.cook("tuner", "cycle", "speed", 50.5, nil), price.RuleBadValue, "")
@@ -139,6 +141,7 @@ func TestADenialOfAnyStepRefusesTheWholeRecipe(t *testing.T) {
 }
 
 func TestOneHoldCoversARecipeAndItsArgumentsOnce(t *testing.T) {
+	t.Parallel()
 	r := recipeRig(t)
 	expectRun(t, r.cook("tuner", "cycle", "speed", 50, nil), decide.ModeChangeLive, "")
 	expectRun(t, r.cook("tuner", "cycle", "speed", 50, nil), decide.ModeChangeLive, "")
@@ -157,6 +160,7 @@ func TestOneHoldCoversARecipeAndItsArgumentsOnce(t *testing.T) {
 }
 
 func TestARecipesStepsTogetherCanExceedABudget(t *testing.T) {
+	t.Parallel()
 	r := recipeRig(t)
 	run := r.cook("tuner", "fire", "level", 80, nil)
 	expectRun(t, run, decide.CumulativeBudget, "")
@@ -168,6 +172,7 @@ func TestARecipesStepsTogetherCanExceedABudget(t *testing.T) {
 }
 
 func TestARunningRecipeKeepsItsChargeAndItsPoints(t *testing.T) {
+	t.Parallel()
 	r := recipeRig(t)
 	expectRun(t, r.cook("tuner", "fire", "level", 60, at(1, func() {
 		check.Equal(t, "the exception to a write that would spend the reserved budget", r.send("tuner", modbustest.WriteRegister(100, 700)), 6)
@@ -181,6 +186,7 @@ func TestARunningRecipeKeepsItsChargeAndItsPoints(t *testing.T) {
 }
 
 func TestAStepThatHasGrownSinceItWasPricedStopsTheRecipeAndAsksNobody(t *testing.T) {
+	t.Parallel()
 	r := recipeRig(t)
 	run := r.cook("tuner", "fire", "level", 10, at(2, func() { r.device.Set(ot.Holding, 110, 100) }))
 	expectRun(t, run, decide.DefaultAllow, "ran ran failed")
@@ -189,6 +195,7 @@ func TestAStepThatHasGrownSinceItWasPricedStopsTheRecipeAndAsksNobody(t *testing
 }
 
 func TestAFailureStopsARecipeAndGivesBackWhatWasNotSpent(t *testing.T) {
+	t.Parallel()
 	r := recipeRig(t)
 	run := r.cook("tuner", "impatient", "", 0, nil)
 	expectRun(t, run, decide.DefaultAllow, "ran failed not_run")
@@ -197,6 +204,7 @@ func TestAFailureStopsARecipeAndGivesBackWhatWasNotSpent(t *testing.T) {
 }
 
 func TestWhatEndsAWaitingRecipe(t *testing.T) {
+	t.Parallel()
 	for why, end := range map[error]func(*rig){
 		errRunStopped:  func(r *rig) { check.Equal(r.t, "the stop's exception", r.send("agent", stop), 0) },
 		errRunFrozen:   func(r *rig) { check.Must(r.t, r.Freeze(r.t.Context(), lead)) },
@@ -212,6 +220,7 @@ func TestWhatEndsAWaitingRecipe(t *testing.T) {
 }
 
 func TestADisabledRecipeStaysSoAcrossARestart(t *testing.T) {
+	t.Parallel()
 	r := recipeRig(t)
 	r.cook("tuner", "cycle", "speed", 50, nil)
 	r.approveLast()
@@ -225,6 +234,7 @@ func TestADisabledRecipeStaysSoAcrossARestart(t *testing.T) {
 }
 
 func TestARecipeThatChangesNothingCannotFillTheAudit(t *testing.T) {
+	t.Parallel()
 	r := recipeRig(t)
 	expectRun(t, r.cook("bulk", "fire", "level", 20, nil), decide.DefaultAllow, "ran ran ran")
 	r.mu.Lock()

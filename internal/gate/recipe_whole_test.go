@@ -36,6 +36,7 @@ func moreRecipesRig(t *testing.T) *rig {
 }
 
 func TestTheWriteRateDoesNotLeaveARecipeHalfDone(t *testing.T) {
+	t.Parallel()
 	r := recipeRig(t)
 	expectRun(t, r.cook("slow", "fire", "level", 20, nil), decide.DefaultAllow, "ran ran ran")
 	expectRun(t, r.cook("slow", "fire", "level", 21, nil), decide.DefaultAllow, "ran ran ran")
@@ -43,6 +44,7 @@ func TestTheWriteRateDoesNotLeaveARecipeHalfDone(t *testing.T) {
 }
 
 func TestARecipeThatOnlyStopsEndsOneThatRunsOnItsPoints(t *testing.T) {
+	t.Parallel()
 	r := moreRecipesRig(t)
 	run := r.cook("bulk", "launch", "", 0, at(1, func() { expectRun(t, r.cook("agent", "halt", "", 0, nil), decide.DefaultAllow, "ran") }))
 	expectRun(t, run, decide.DefaultAllow, "ran failed")
@@ -50,6 +52,7 @@ func TestARecipeThatOnlyStopsEndsOneThatRunsOnItsPoints(t *testing.T) {
 }
 
 func TestAKeepaliveInARecipeIsPricedFromTheStepBefore(t *testing.T) {
+	t.Parallel()
 	r := moreRecipesRig(t)
 	check.Equal(t, "the exception", r.send("bulk", modbustest.WriteRegister(130, 0)), 0)
 	expectRun(t, r.cook("tuner", "pulse", "", 0, nil), decide.CumulativeBudget, "")
@@ -58,6 +61,7 @@ func TestAKeepaliveInARecipeIsPricedFromTheStepBefore(t *testing.T) {
 }
 
 func TestAStopBehindARecipesStartEndsTheRecipeThoughItEnteredAsARepeat(t *testing.T) {
+	t.Parallel()
 	r := moreRecipesRig(t)
 	check.Equal(t, "the exception", r.send("agent", stop), 0)
 	stopped := make(chan byte, 1)
@@ -73,6 +77,7 @@ func TestAStopBehindARecipesStartEndsTheRecipeThoughItEnteredAsARepeat(t *testin
 }
 
 func TestARecipeThatAReloadOvertakesRaisesNoHoldForRightsThatAreGone(t *testing.T) {
+	t.Parallel()
 	r := recipeRig(t)
 	stalled, resume := r.stallReads()
 	ended := make(chan RecipeResult)
@@ -87,6 +92,7 @@ func TestARecipeThatAReloadOvertakesRaisesNoHoldForRightsThatAreGone(t *testing.
 }
 
 func TestARecipeThatOutlastsTheWindowKeepsItsReservation(t *testing.T) {
+	t.Parallel()
 	r := recipeRig(t)
 	expectRun(t, r.cook("tuner", "fire", "level", 60, at(1, func() {
 		r.wait(r.Config().Clients["tuner"].Budgets.Window)
@@ -106,6 +112,7 @@ func (crowded) Send(context.Context, ot.Lane, func() bool) (ot.Outcome, error) {
 }
 
 func TestAFullQueueEndsARecipeAsItDoesAWrite(t *testing.T) {
+	t.Parallel()
 	r, client := recipeRig(t), ot.Client{Name: "tuner"}
 	device, level := crowded{r.relay.Target("plant", client)}, map[string]ot.Value{"level": ot.Real(ot.Float64, 20)}
 	write := r.WritePoints(t.Context(), price.InUnits{Client: client, Device: "plant", Values: level}, device)

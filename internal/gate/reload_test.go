@@ -72,6 +72,7 @@ func (r *rig) stallReads() (stalled <-chan struct{}, resume func()) {
 }
 
 func TestAReloadWaitsForARequestThatHasEnteredAndLeavesItItsOwnPack(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	old := r.Config().Devices["plant"].Pack.Digest
 	stalled, resume := r.stallReads()
@@ -94,6 +95,7 @@ func TestAReloadWaitsForARequestThatHasEnteredAndLeavesItItsOwnPack(t *testing.T
 }
 
 func TestARequestThatAReloadOvertakesRaisesAHoldOnlyIfThatCanMatch(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		file, old, new string
 		holds          int
@@ -117,6 +119,7 @@ func TestARequestThatAReloadOvertakesRaisesAHoldOnlyIfThatCanMatch(t *testing.T)
 }
 
 func TestAStopCancelsAStartFromBeforeAReloadThatMadeTheirAddressesAliases(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	stalled, resume := r.stallReads()
 	started := r.sendAside("scada", start)
@@ -133,6 +136,7 @@ func TestAStopCancelsAStartFromBeforeAReloadThatMadeTheirAddressesAliases(t *tes
 }
 
 func TestAWriteThatLandsAfterAReloadIsRememberedUnderTheNewPack(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	keepalive := modbustest.WriteRegister(130, 50)
 	stalled, resume := r.stallDisk()
@@ -150,6 +154,7 @@ func TestAWriteThatLandsAfterAReloadIsRememberedUnderTheNewPack(t *testing.T) {
 }
 
 func TestDisablingCancelsTheUnsentWritesOfThatPointAlone(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	stalled, resume := r.stallDisk()
 	other := modbustest.WriteRegister(111, 5)
@@ -170,6 +175,7 @@ func TestDisablingCancelsTheUnsentWritesOfThatPointAlone(t *testing.T) {
 }
 
 func TestWritesInUnitsAreScaledWhileReloadsLookAtThem(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	cfg, done := r.Config(), make(chan struct{})
 	go func() {

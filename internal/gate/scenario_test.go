@@ -22,6 +22,7 @@ import (
 
 // TestScenarios plays the files of testdata/scenarios, whose README has their commands.
 func TestScenarios(t *testing.T) {
+	t.Parallel()
 	paths, err := filepath.Glob("../../testdata/scenarios/*.txt")
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("there are no scenarios: %v", err)

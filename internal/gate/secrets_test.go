@@ -46,6 +46,7 @@ func (r *rig) releasesOnly(id, password string) {
 }
 
 func TestASecretIsBoundByItsHoldAndIsInNoFile(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	held, err := r.askFor("tuner", withPassword("hunter2", ""))
 	check.Must(t, err)
@@ -72,6 +73,7 @@ func TestASecretIsBoundByItsHoldAndIsInNoFile(t *testing.T) {
 }
 
 func TestAHoldThatWasStoredWithItsSecretsLosesThemAndStaysUsable(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	sent, err := decide.Parse([]byte(withPassword("hunter2", "")))
 	check.Must(t, err)

@@ -38,6 +38,7 @@ func (r *rig) holdReads() (release func()) {
 }
 
 func TestAStopCancelsAStartInAnotherRegisterAndItsChargeIsGivenBack(t *testing.T) {
+	t.Parallel()
 	r := beltRig(t)
 	stalled, resume := r.stallDisk()
 	started := r.sendAside("bulk", beltStart)
@@ -52,6 +53,7 @@ func TestAStopCancelsAStartInAnotherRegisterAndItsChargeIsGivenBack(t *testing.T
 }
 
 func TestACyclicStopWaitsForAStartElsewhereAndLandsAfterIt(t *testing.T) {
+	t.Parallel()
 	r := beltRig(t)
 	for range 1 + history.IdleRepeats {
 		check.Equal(t, "the exception to the stop", r.send("scada", stop), 0)
@@ -68,6 +70,7 @@ func TestACyclicStopWaitsForAStartElsewhereAndLandsAfterIt(t *testing.T) {
 }
 
 func TestACyclicStopWaitsForOnlyHalfOfItsTime(t *testing.T) {
+	t.Parallel()
 	r := beltRig(t)
 	r.edit("reeflexd.toml", `timeout = "20s"`, `timeout = "3s"`)
 	r.restart()
@@ -83,6 +86,7 @@ func TestACyclicStopWaitsForOnlyHalfOfItsTime(t *testing.T) {
 }
 
 func TestNoStopCancelsASafeValue(t *testing.T) {
+	t.Parallel()
 	r := beltRig(t)
 	r.device.Set(ot.Holding, 0, 1)
 	release := r.holdReads()
@@ -97,6 +101,7 @@ func TestNoStopCancelsASafeValue(t *testing.T) {
 }
 
 func TestThirtyHeartbeatsEveryTenthOfASecondAllPass(t *testing.T) {
+	t.Parallel()
 	const beats = 30
 	r, points := newRig(t), ""
 	for i := range beats {
@@ -116,6 +121,7 @@ func TestThirtyHeartbeatsEveryTenthOfASecondAllPass(t *testing.T) {
 }
 
 func TestARecipeOutlivesItsCallerOnceItHasWritten(t *testing.T) {
+	t.Parallel()
 	for leavesAt, steps := range map[int]string{0: "failed not_run not_run", 1: "ran ran ran"} {
 		r := recipeRig(t)
 		ctx, leave := context.WithCancel(t.Context())
@@ -129,6 +135,7 @@ func TestARecipeOutlivesItsCallerOnceItHasWritten(t *testing.T) {
 }
 
 func TestAStepWaitsUntilTheDeviceShowsWhatItsInterlockRestsOn(t *testing.T) {
+	t.Parallel()
 	r := recipeRig(t)
 	r.playDevice([]string{"reads", "lag"})
 	run := r.cook("tuner", "fire", "level", 20, at(2, func() {

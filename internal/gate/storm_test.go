@@ -14,6 +14,7 @@ import (
 )
 
 func TestAStopGetsTheMutexBeforeAllWhoWaitForIt(t *testing.T) {
+	t.Parallel()
 	var m mutex
 	var order []bool
 	var all sync.WaitGroup
@@ -39,6 +40,7 @@ func TestAStopGetsTheMutexBeforeAllWhoWaitForIt(t *testing.T) {
 }
 
 func TestHoldsThatRunOutTogetherAllEndOnceFromTheOldest(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	var raised []string
 	for i := range 2 * holds.MaxPending {

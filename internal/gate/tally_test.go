@@ -26,6 +26,7 @@ func TestCountingAllocatesNothingAndKeepsNoNameThatIsNotConfigured(t *testing.T)
 }
 
 func TestARecipeCountsOnceAndSoDoesEachOfItsWrites(t *testing.T) {
+	t.Parallel()
 	r := recipeRig(t)
 	r.cook("tuner", "fire", "level", 20, nil)
 	var counted uint64
@@ -45,6 +46,7 @@ func (stubborn) Send(_ context.Context, _ ot.Lane, claim func() bool) (ot.Outcom
 }
 
 func TestADeviceStopsRefusingFiveMinutesAfterItsLastError(t *testing.T) {
+	t.Parallel()
 	r, request := newRig(t), setpointRequest("tuner")
 	request.Link = stubborn{request.Link}
 	for range 2 {

@@ -10,6 +10,7 @@ import (
 )
 
 func TestARequestUnderWayAtARenamingBeginsAndMeetsTheTripOfTheNewName(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.edit(plantPack, "[points.damper]", "[points.damper]\nmax_step = 10\non_limit = \"trip\"")
 	r.restart()

@@ -54,6 +54,7 @@ func (r *rig) awaitLine(length int) {
 }
 
 func TestAChargedWriteWaitsForTheDiskAndNothingElseDoes(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	stalled, resume := r.stallDisk()
 	charged := r.sendAside("tuner", nudge)
@@ -69,6 +70,7 @@ func TestAChargedWriteWaitsForTheDiskAndNothingElseDoes(t *testing.T) {
 }
 
 func TestAStopCancelsEveryStartThatIsNotSent(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	stalled, resume := r.stallDisk()
 	atDisk := r.sendAside("scada", start)
@@ -85,6 +87,7 @@ func TestAStopCancelsEveryStartThatIsNotSent(t *testing.T) {
 }
 
 func TestAStopInAPackedWordCancelsAStartThroughAnAlias(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	startCoil, stopBit := modbustest.WriteCoil(0, true), modbustest.MaskWrite(0, 0xFFFE, 0)
 	check.Equal(t, "the exception", r.send("tuner", startCoil), 6)
@@ -99,6 +102,7 @@ func TestAStopInAPackedWordCancelsAStartThroughAnAlias(t *testing.T) {
 }
 
 func TestAStopOvertakesItsOwnConnectionsStart(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	stalled, _ := r.stallDisk()
 	conn := r.connect("scada")
@@ -114,6 +118,7 @@ func TestAStopOvertakesItsOwnConnectionsStart(t *testing.T) {
 }
 
 func TestAFreezeCancelsAWriteThatWaitsForTheDisk(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	stalled, resume := r.stallDisk()
 	answer := r.sendAside("tuner", nudge)
@@ -128,6 +133,7 @@ func TestAFreezeCancelsAWriteThatWaitsForTheDisk(t *testing.T) {
 }
 
 func TestAWriteWhoseClientHasLeftIsNeverSent(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	stalled, resume := r.stallDisk()
 	conn := r.connect("tuner")
@@ -146,6 +152,7 @@ func (r *rig) shortenTimeout() {
 }
 
 func TestAWriteThatOutwaitsItsTimeoutAtTheDiskIsNeverSent(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.shortenTimeout()
 	_, resume := r.stallDisk()
@@ -156,6 +163,7 @@ func TestAWriteThatOutwaitsItsTimeoutAtTheDiskIsNeverSent(t *testing.T) {
 }
 
 func TestASilentDeviceCostsNothingAndALostAnswerIsNotRetried(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.shortenTimeout()
 	r.device.SetHook(func(modbustest.Frame) modbustest.Action { return modbustest.Action{Ignore: true} })
@@ -170,6 +178,7 @@ func TestASilentDeviceCostsNothingAndALostAnswerIsNotRetried(t *testing.T) {
 }
 
 func TestAWriteThatTheDeviceRefusesStaysCharged(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.device.SetHook(func(f modbustest.Frame) (action modbustest.Action) {
 		if modbustest.IsWrite(f.PDU) {
@@ -183,6 +192,7 @@ func TestAWriteThatTheDeviceRefusesStaysCharged(t *testing.T) {
 }
 
 func TestAWriteToAnInterlockWaitsForTheWriteThatReliesOnIt(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.device.Set(ot.Holding, 111, 50)
 	burner, damper := modbustest.WriteRegister(110, 10), modbustest.WriteRegister(111, 0)
@@ -198,6 +208,7 @@ func TestAWriteToAnInterlockWaitsForTheWriteThatReliesOnIt(t *testing.T) {
 }
 
 func TestConcurrentStepsAreEachMeasuredFromTheOneBefore(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	var answers []<-chan byte
 	for i := range 50 {
@@ -219,6 +230,7 @@ func TestConcurrentStepsAreEachMeasuredFromTheOneBefore(t *testing.T) {
 const recordBurst, feedDepth = 1000, 4096
 
 func TestAFloodOfDifferentRefusalsIsCountedAndNotRecordedOneByOne(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	conn, extra := r.connect("bulk"), 500
 	for i := range recordBurst + extra {
@@ -231,6 +243,7 @@ func TestAFloodOfDifferentRefusalsIsCountedAndNotRecordedOneByOne(t *testing.T) 
 }
 
 func TestAClientHasAtMostTwentyPendingHolds(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	points := ""
 	for i := range holds.MaxPending + 1 {
@@ -248,6 +261,7 @@ func TestAClientHasAtMostTwentyPendingHolds(t *testing.T) {
 }
 
 func TestASubscriberThatNeverReadsDoesNotSlowTheGate(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	feed := r.Subscribe()
 	defer feed.Close()
@@ -258,6 +272,7 @@ func TestASubscriberThatNeverReadsDoesNotSlowTheGate(t *testing.T) {
 }
 
 func TestAWriteThatNeedsNoReadCostsNothingWhileItsDeviceIsDown(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	r.device.Close()
 	check.Eventually(t, "the device is known to be down", func() bool { return r.send("tuner", nudge) != 0 && r.lastResult().Answer == ot.Unreachable })

@@ -33,6 +33,7 @@ func shipped(t *testing.T, name string) *rig {
 }
 
 func TestTheOvensLampOffRelightsNothing(t *testing.T) {
+	t.Parallel()
 	play(shipped(t, "oven"), `
 		scada fc6 0 8 => 00 standing
 		set holding 0 0
@@ -43,6 +44,7 @@ func TestTheOvensLampOffRelightsNothing(t *testing.T) {
 }
 
 func TestRefusedStartsAndStopsAreLimited(t *testing.T) {
+	t.Parallel()
 	r := shipped(t, "oven")
 	play(r, "freeze")
 	for range 300 {
@@ -55,6 +57,7 @@ func TestRefusedStartsAndStopsAreLimited(t *testing.T) {
 }
 
 func TestAStopOverItsRateCancelsAStart(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	play(r, "slow each 111 1 2 => 00 default_allow\nslow each 10 0x047E 0x047E 0x047E => 00 safe_value")
 	stalled, resume := r.stallDisk()
@@ -88,6 +91,7 @@ func startRig(t *testing.T) *rig {
 }
 
 func TestARecipesApprovalBindsWhatIsCarried(t *testing.T) {
+	t.Parallel()
 	r := startRig(t)
 	play(r, "bulk fc16 10 0x047E 10 => 00 safe_value")
 	r.cook("agent", "go", "", 0, nil)
@@ -103,6 +107,7 @@ func TestARecipesApprovalBindsWhatIsCarried(t *testing.T) {
 }
 
 func TestACyclicStopOfOneMotorLeavesAnothersRecipe(t *testing.T) {
+	t.Parallel()
 	r := startRig(t)
 	play(r, "bulk each 10 0x047E 0x047E 0x047E 0x047E => 00 safe_value")
 	r.cook("tuner", "belt", "", 0, nil)
@@ -113,6 +118,7 @@ func TestACyclicStopOfOneMotorLeavesAnothersRecipe(t *testing.T) {
 }
 
 func TestAStopWithAScaleFactorIsNotOvertaken(t *testing.T) {
+	t.Parallel()
 	r := newRig(t)
 	play(r, "edit pack safe = [0] -> safe = [10]\nset holding 120 50 0\ntuner fc6 180 1 => 06 mode_change_live\napprove 1")
 	stalled, resume := r.stallDisk()
@@ -127,6 +133,7 @@ func TestAStopWithAScaleFactorIsNotOvertaken(t *testing.T) {
 }
 
 func TestNoKeepaliveGoesOnFromAStoreThatHasLostCommits(t *testing.T) {
+	t.Parallel()
 	for gap, want := range map[*store.Gap]decide.Rule{nil: price.RuleUnchanged, {Count: 1}: decide.DefaultAllow} {
 		r := newRig(t)
 		check.Equal(t, "the exception", r.send("bulk", modbustest.WriteRegister(130, 50)), 0)

@@ -102,12 +102,14 @@ func rtu(unit uint8, pdu []byte) []byte { return mt.Frame{Unit: unit, PDU: pdu}.
 func holds(value uint16) []byte { return appendWords([]byte{readHoldings, 2}, int(value)) }
 
 func TestTheCRCHasItsPublishedCheckValue(t *testing.T) {
+	t.Parallel()
 	if got := crc([]byte("123456789")); got != 0x4B37 {
 		t.Errorf("got %04X", got)
 	}
 }
 
 func TestAReplyIsCheckedForUnitFunctionLengthAndCRC(t *testing.T) {
+	t.Parallel()
 	good := rtu(1, holds(7))
 	for name, c := range map[string]struct {
 		bursts [][]byte
@@ -136,6 +138,7 @@ func TestAReplyIsCheckedForUnitFunctionLengthAndCRC(t *testing.T) {
 }
 
 func TestALostReplyBarsOnlyRequestsOfItsShapeAndOnlyUntilItComes(t *testing.T) {
+	t.Parallel()
 	b := newBench()
 	b.send(onLine(1, read(0), ot.Ordinary))
 	b.expect(t, nil)
@@ -156,6 +159,7 @@ func TestALostReplyBarsOnlyRequestsOfItsShapeAndOnlyUntilItComes(t *testing.T) {
 }
 
 func TestALateExceptionIsNotTakenForThatOfAnotherRequest(t *testing.T) {
+	t.Parallel()
 	b := newBench()
 	b.send(onLine(1, read(0), ot.Ordinary))
 	b.send(onLine(1, mt.Read(ot.Holding, 0, 2), ot.Ordinary))
@@ -167,6 +171,7 @@ func TestALateExceptionIsNotTakenForThatOfAnotherRequest(t *testing.T) {
 }
 
 func TestAUnitThatIsAReplyBehindBeyondTheBoundIsCaught(t *testing.T) {
+	t.Parallel()
 	b := newBench()
 	b.send(onLine(1, read(0), ot.Ordinary))
 	b.send(onLine(1, read(1), ot.Ordinary))
@@ -175,6 +180,7 @@ func TestAUnitThatIsAReplyBehindBeyondTheBoundIsCaught(t *testing.T) {
 }
 
 func TestAStopGoesAtOnceButTheLateEchoOfAStartDoesNotAcknowledgeIt(t *testing.T) {
+	t.Parallel()
 	b := newBench()
 	start, stop := mt.WriteRegisters(0, 1), onLine(1, mt.WriteRegisters(0, 0), ot.Urgent)
 	b.send(onLine(1, start, ot.Ordinary))
@@ -187,6 +193,7 @@ func TestAStopGoesAtOnceButTheLateEchoOfAStartDoesNotAcknowledgeIt(t *testing.T)
 }
 
 func TestHeartbeatsAreBelievedAgainAfterALostOne(t *testing.T) {
+	t.Parallel()
 	b, beat := newBench(), mt.WriteRegisters(0, 1)
 	b.send(onLine(1, beat, ot.Reserved))
 	for range 8 {
@@ -198,6 +205,7 @@ func TestHeartbeatsAreBelievedAgainAfterALostOne(t *testing.T) {
 }
 
 func TestTheEchoOfAnAdapterAcknowledgesNoWrite(t *testing.T) {
+	t.Parallel()
 	b, write := newBench(), mt.WriteRegister(0, 1)
 	b.send(onLine(1, read(0), ot.Ordinary))
 	b.say(slices.Concat(rtu(1, read(0)), rtu(1, holds(7))))
@@ -211,6 +219,7 @@ func TestTheEchoOfAnAdapterAcknowledgesNoWrite(t *testing.T) {
 }
 
 func TestALineThatIsNeverSilentIsNotUsedAndSaysSo(t *testing.T) {
+	t.Parallel()
 	b, x := newBench(), onLine(1, read(0), ot.Urgent)
 	for range 100 {
 		if b.say([]byte{0}); b.mayAsk(x) {
@@ -224,6 +233,7 @@ func TestALineThatIsNeverSilentIsNotUsedAndSaysSo(t *testing.T) {
 
 // Each read asks for an address of its own, and the reply tells which it is for.
 func TestWithinTheBoundNoReadGetsAnothersReply(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		b, due := newBench(), map[time.Time][]byte{}
 		b.ended = func(x *exchange, reply []byte, _ error) {

@@ -11,6 +11,7 @@ import (
 )
 
 func TestAFrameMayArriveByteByByte(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(s *setup) { s.halfFrame = long })
 	c := r.client()
 	for _, b := range (mt.Frame{ID: 0xBEEF, Unit: 1, PDU: mt.WriteRegisters(1, 2, 3)}).Bytes() {
@@ -23,6 +24,7 @@ func TestAFrameMayArriveByteByByte(t *testing.T) {
 }
 
 func TestABrokenOrUnfinishedFrameClosesTheConnection(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(s *setup) { s.halfFrame = short })
 	idle := r.client()
 	write := mt.Frame{Unit: 1, PDU: mt.WriteRegister(1, 1)}.Bytes()
@@ -46,6 +48,7 @@ func TestABrokenOrUnfinishedFrameClosesTheConnection(t *testing.T) {
 }
 
 func TestALongBurstOfReadsIsServedInOrder(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, nil)
 	var burst [][]byte
 	for i := range uint16(2000) {
@@ -62,6 +65,7 @@ func TestALongBurstOfReadsIsServedInOrder(t *testing.T) {
 }
 
 func TestABurstMayTakeLongerThanTheTimeoutWhileTheDeviceKeepsAnswering(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(s *setup) { s.Timeout = time.Second })
 	r.always(mt.Action{Delay: 25 * time.Millisecond})
 	c := r.client()
@@ -72,6 +76,7 @@ func TestABurstMayTakeLongerThanTheTimeoutWhileTheDeviceKeepsAnswering(t *testin
 }
 
 func TestAClientThatClosesItsSendingSideStillGetsItsReads(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, nil)
 	release, _ := r.occupy()
 	c := r.client()
@@ -99,6 +104,7 @@ func (r *rig) stall() (c *mt.Client, count int) {
 }
 
 func TestAClientThatReadsLateHoldsUpNobodyAndLosesNothing(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(s *setup) { s.unread = long })
 	c, count := r.stall()
 	r.expect(r.client(), mt.WriteRegister(1, 1), 0)
@@ -108,6 +114,7 @@ func TestAClientThatReadsLateHoldsUpNobodyAndLosesNothing(t *testing.T) {
 }
 
 func TestAClientThatNeverReadsIsDisconnected(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(s *setup) { s.unread = short })
 	r.stall()
 	r.expectRefusal(0, ot.OverLimit)
@@ -115,6 +122,7 @@ func TestAClientThatNeverReadsIsDisconnected(t *testing.T) {
 }
 
 func TestIdleSocketsLockNobodyOut(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, nil)
 	working, modest := r.client(), r.clientAt("127.0.0.3")
 	r.expect(working, read(0), 0)

@@ -13,6 +13,7 @@ import (
 )
 
 func TestAnIdleDeviceIsPolledOnlyWhileAPointIsNamed(t *testing.T) {
+	t.Parallel()
 	var named atomic.Bool
 	r := newRig(t, func(s *setup) {
 		s.Timeout, s.idle = short, short/6
@@ -37,6 +38,7 @@ func TestAnIdleDeviceIsPolledOnlyWhileAPointIsNamed(t *testing.T) {
 }
 
 func TestATwinThatSharesAConnectionLosesOnlyItsOwnWrites(t *testing.T) {
+	t.Parallel()
 	var live atomic.Pointer[[]peers.Live]
 	live.Store(new([]peers.Live))
 	book := &peers.Book{Log: slog.New(slog.DiscardHandler), OffLimits: func(string) []peers.Live { return *live.Load() }}

@@ -22,6 +22,7 @@ func (r *rig) control(conn syscall.Conn, do func(fd int) error) {
 }
 
 func TestAWriteLostInAnOutageDoesNotLandWhenTheNetworkReturns(t *testing.T) {
+	t.Parallel()
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -51,6 +52,7 @@ func TestAWriteLostInAnOutageDoesNotLandWhenTheNetworkReturns(t *testing.T) {
 }
 
 func TestTheKernelIsToldToWatchForADeadDevice(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, nil)
 	w, _, err := dialMBAP(t.Context(), Device{Upstream: r.plc.Addr()}, nil, defaultPatience)
 	r.must(err)
@@ -71,9 +73,10 @@ func TestTheKernelIsToldToWatchForADeadDevice(t *testing.T) {
 }
 
 func TestTheKernelRetriesAWriteOnlyForItsDevicesTimeout(t *testing.T) {
-	for _, rtu := range []bool{false, true} {
+	t.Parallel()
+	for rtu, plc := range map[bool]*mt.Device{false: mt.NewDevice(t), true: mt.NewRTUDevice(t)} {
 		r := newRig(t, nil)
-		d := &device{Device: Device{Upstream: r.plc.Addr(), RTU: rtu, UpstreamUnit: 1, Timeout: 700 * time.Millisecond}}
+		d := &device{Device: Device{Upstream: plc.Addr(), RTU: rtu, UpstreamUnit: 1, Timeout: 700 * time.Millisecond}}
 		w, _, err := dialerFor(d.Device, defaultPatience)(t.Context(), nil)
 		r.must(err)
 		t.Cleanup(func() { w.Close() })

@@ -24,6 +24,7 @@ func fromUnit(unit uint8) mt.Action {
 }
 
 func TestAnOddReadIsPassedOnAndBelievedOnlyWithTheRightByteCount(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, nil)
 	c := r.client()
 	for _, test := range []struct {
@@ -46,6 +47,7 @@ func TestAnOddReadIsPassedOnAndBelievedOnlyWithTheRightByteCount(t *testing.T) {
 }
 
 func TestAnOddEchoIsPassedOnAndAcknowledgesOnlyIfItHasTheWholeEcho(t *testing.T) {
+	t.Parallel()
 	one, block := mt.WriteRegister(7, 1), mt.WriteRegisters(7, 1)
 	for name, test := range map[string]struct {
 		request, reply []byte
@@ -77,6 +79,7 @@ func TestAnOddEchoIsPassedOnAndAcknowledgesOnlyIfItHasTheWholeEcho(t *testing.T)
 }
 
 func TestAFixedUnitIDIsTakenUnlessAnotherDeviceHasIt(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(s *setup) {
 		other := s.Device
 		other.Name, other.Unit, other.UpstreamUnit = "other", 2, 2
@@ -93,6 +96,7 @@ func TestAFixedUnitIDIsTakenUnlessAnotherDeviceHasIt(t *testing.T) {
 }
 
 func TestALateReplyUnderTheCurrentIDIsNotPassedOnAsAnOddOne(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, impatient)
 	c := r.client()
 	for _, test := range []struct{ lost, late, next []byte }{
@@ -111,6 +115,7 @@ func TestALateReplyUnderTheCurrentIDIsNotPassedOnAsAnOddOne(t *testing.T) {
 func lowByte(f mt.Frame) []byte { return mt.Frame{ID: f.ID & 0xFF, Unit: f.Unit, PDU: f.PDU}.Bytes() }
 
 func TestADeviceThatEchoesOnlyTheLowByteOfTheIDIsServedForEver(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(s *setup) { s.MaxInflight = 16 })
 	r.always(mt.Action{Encode: lowByte})
 	c := r.client()
@@ -122,6 +127,7 @@ func TestADeviceThatEchoesOnlyTheLowByteOfTheIDIsServedForEver(t *testing.T) {
 }
 
 func TestALateReplyWithOnlyALowByteIsNeverAnotherRequests(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, impatient)
 	r.plc.Set(ot.Holding, 1, 11, 22)
 	c := r.client()
@@ -150,6 +156,7 @@ func TestALateReplyWithOnlyALowByteIsNeverAnotherRequests(t *testing.T) {
 }
 
 func TestWhenLostRepliesHaveEveryLowByteTheConnectionIsMadeAnew(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(s *setup) { s.MaxInflight, s.Timeout = 64, short/3 })
 	r.plc.SetHook(func(mt.Frame) mt.Action { return mt.Action{Mute: r.plc.Accepted() == 1, Encode: lowByte} })
 	c := r.client()
@@ -166,6 +173,7 @@ func TestWhenLostRepliesHaveEveryLowByteTheConnectionIsMadeAnew(t *testing.T) {
 }
 
 func TestADeviceThatEchoesWholeIDsIsHeldToThem(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, impatient)
 	c := r.client()
 	for range 300 {
@@ -176,6 +184,7 @@ func TestADeviceThatEchoesWholeIDsIsHeldToThem(t *testing.T) {
 }
 
 func TestOnALineAnOddEchoIsNotTakenWhileAnotherWriteIsUnanswered(t *testing.T) {
+	t.Parallel()
 	b, atZero := newBench(), rtu(1, []byte{16, 0, 0, 0, 1})
 	b.send(onLine(1, mt.WriteRegisters(7, 1), ot.Ordinary))
 	b.say(atZero)
@@ -191,6 +200,7 @@ func TestOnALineAnOddEchoIsNotTakenWhileAnotherWriteIsUnanswered(t *testing.T) {
 }
 
 func TestOnALineAnOddEchoDoesNotEndTheDoubtOfAUnit(t *testing.T) {
+	t.Parallel()
 	b := newBench()
 	b.send(onLine(1, read(0), ot.Ordinary))
 	b.wait(benchTimeout + benchLate + time.Second)
@@ -202,6 +212,7 @@ func TestOnALineAnOddEchoDoesNotEndTheDoubtOfAUnit(t *testing.T) {
 }
 
 func TestOnALinePaddingIsKeptAndNeitherZerosNorTheAdaptersEchoAreTakenForIt(t *testing.T) {
+	t.Parallel()
 	// As a reply, this request has a byte count of 2 and a spare byte.
 	request, spare := read(0x0200), append(holds(7), 0x5F)
 	for name, test := range map[string]struct {

@@ -24,6 +24,7 @@ func (r *rig) slowDisk() (release func()) {
 }
 
 func TestOnlyWhatDependsOnAWaitingWriteWaitsForIt(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, nil)
 	release, c := r.slowDisk(), r.client()
 	first, second, stop := mt.WriteRegisters(10, 1, 2), mt.WriteRegister(20, 3), mt.WriteRegister(stopRegister, 0)
@@ -42,6 +43,7 @@ func TestOnlyWhatDependsOnAWaitingWriteWaitsForIt(t *testing.T) {
 }
 
 func TestAWriteNeverOvertakesItsConnectionsEarlierRequests(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(s *setup) { s.MaxInflight = 8 })
 	var burst [][]byte
 	for i := range uint16(200) {
@@ -58,6 +60,7 @@ func TestAWriteNeverOvertakesItsConnectionsEarlierRequests(t *testing.T) {
 }
 
 func TestAWriteWhoseClientHasGoneIsNeverSent(t *testing.T) {
+	t.Parallel()
 	// With a full pipeline the connection is not being read when the client leaves.
 	for _, readsBehind := range []int{0, 2 * maxPipelined} {
 		r := newRig(t, nil)
@@ -79,6 +82,7 @@ func TestAWriteWhoseClientHasGoneIsNeverSent(t *testing.T) {
 }
 
 func TestAWriteIsNotSentOnceItsTimeIsUp(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, impatient)
 	r.gate.onFinish(func(p *passage) ot.Answer {
 		<-p.ctx.Done()
@@ -90,6 +94,7 @@ func TestAWriteIsNotSentOnceItsTimeIsUp(t *testing.T) {
 }
 
 func TestAWriteAgesWhileItsConnectionIsHeldBack(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(s *setup) { s.Timeout = time.Second })
 	seen := r.record(func(mt.Frame) mt.Action { return mt.Action{Delay: 3 * time.Millisecond} })
 	const reads = 2 * readBufferSize / 12
@@ -108,6 +113,7 @@ func TestAWriteAgesWhileItsConnectionIsHeldBack(t *testing.T) {
 }
 
 func TestAWriteIsSentOnlyIfClaimedAndOnlyOnce(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, nil)
 	c := r.client()
 	r.gate.onFinish(func(p *passage) ot.Answer { return p.send(func() bool { return false }) })
@@ -124,6 +130,7 @@ func TestAWriteIsSentOnlyIfClaimedAndOnlyOnce(t *testing.T) {
 }
 
 func TestASentWriteIsAwaitedAfterItsClientLeaves(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, nil)
 	c := r.client()
 	r.plc.SetHook(func(mt.Frame) mt.Action {
@@ -136,6 +143,7 @@ func TestASentWriteIsAwaitedAfterItsClientLeaves(t *testing.T) {
 }
 
 func TestWritesReachTheDeviceInTheOrderOfTheirClaims(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(s *setup) { s.MaxInflight = 16 })
 	var claimed [][]byte
 	var mu sync.Mutex
@@ -155,6 +163,7 @@ func TestWritesReachTheDeviceInTheOrderOfTheirClaims(t *testing.T) {
 }
 
 func TestAStopIsTheNextFrameAndAFloodTakesOnlyItsTurn(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, nil)
 	release, order := r.occupy()
 	const connections = maxClientOrdinary / maxPipelined
@@ -178,6 +187,7 @@ func TestAStopIsTheNextFrameAndAFloodTakesOnlyItsTurn(t *testing.T) {
 }
 
 func TestOnlyUnsentIdenticalReadsOfOtherConnectionsAreShared(t *testing.T) {
+	t.Parallel()
 	for share, want := range map[bool][]uint16{true: {9999, 9999, 1}, false: {9999, 9999, 9999, 9999, 9999, 1}} {
 		r := newRig(t, func(s *setup) { s.ShareReads = share })
 		r.plc.Set(ot.Holding, 9999, 42)

@@ -9,6 +9,7 @@ import (
 )
 
 func TestAStopBehindPipelinedReadsIsTheNextFrame(t *testing.T) {
+	t.Parallel()
 	for _, reads := range []int{130, 4000} {
 		r := newRig(t, nil)
 		release, order := r.occupy()
@@ -62,6 +63,7 @@ func TestWhatHasNoRoomOnAConnectionGivesWayToAStop(t *testing.T) {
 }
 
 func TestAWriteKeepsItsPlaceAmongParkedReads(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, nil)
 	const reads = 3 * maxPipelined
 	c := r.client()

@@ -14,6 +14,7 @@ func from(name string, lane ot.Lane) *exchange {
 }
 
 func TestFloodsInTheFrontLanesStarveNoLane(t *testing.T) {
+	t.Parallel()
 	var q queue
 	for lane := range ot.Urgent + 1 {
 		q.push(from("flood", lane))
@@ -30,6 +31,7 @@ func TestFloodsInTheFrontLanesStarveNoLane(t *testing.T) {
 }
 
 func TestAnothersStopIsNextAtAnyPointOfAFloodOfStops(t *testing.T) {
+	t.Parallel()
 	for before := 1; before < 3*maxUrgentStreak; before++ {
 		var q queue
 		for range 100 {
@@ -47,6 +49,7 @@ func TestAnothersStopIsNextAtAnyPointOfAFloodOfStops(t *testing.T) {
 }
 
 func TestAFullQueueStillTakesAStopAndAClientsFirstRequest(t *testing.T) {
+	t.Parallel()
 	var q queue
 	for lane, most := range map[ot.Lane]int{ot.Ordinary: maxOrdinary, ot.Reserved: maxReserved} {
 		taken := 0
@@ -65,6 +68,7 @@ func TestAFullQueueStillTakesAStopAndAClientsFirstRequest(t *testing.T) {
 }
 
 func TestTheQueueLosesNothingAndKeepsEachLineInOrder(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		type lineName struct {
 			ot.Client

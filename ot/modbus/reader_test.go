@@ -39,6 +39,7 @@ func (r *rig) expectAsked(seen []mt.Frame, want ...[]byte) {
 }
 
 func TestSpansThatTouchAreReadTogetherAndGapsNever(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, nil)
 	r.plc.Set(ot.Coil, 7, 1, 0, 1)
 	r.plc.Set(ot.Input, 9, 5)
@@ -50,6 +51,7 @@ func TestSpansThatTouchAreReadTogetherAndGapsNever(t *testing.T) {
 }
 
 func TestALongRunIsSplitBetweenSpans(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, nil)
 	var spans []ot.Span
 	for i := range uint16(64) {
@@ -62,6 +64,7 @@ func TestALongRunIsSplitBetweenSpans(t *testing.T) {
 }
 
 func TestAWriteOnlyRegisterLeavesOnlyItselfUnknown(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, nil)
 	r.plc.Set(ot.Holding, 1, 1, 2, 3, 4)
 	r.plc.SetHook(func(f mt.Frame) mt.Action {
@@ -74,6 +77,7 @@ func TestAWriteOnlyRegisterLeavesOnlyItselfUnknown(t *testing.T) {
 }
 
 func TestABusyOrAbsentDeviceIsAnErrorAndNoValue(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, nil)
 	for code, want := range map[byte]error{5: ot.ErrSilent, 6: ot.ErrQueueFull, 0x0A: ot.ErrUnreachable, 0x0B: ot.ErrSilent} {
 		r.always(mt.Action{Exception: code})
@@ -92,6 +96,7 @@ func TestABusyOrAbsentDeviceIsAnErrorAndNoValue(t *testing.T) {
 }
 
 func TestADeviceWithOnlyFunction23IsReadWithoutAWrite(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(s *setup) { s.ReadWith = 23 })
 	r.plc.Set(ot.Holding, 7, 70, 80)
 	seen := r.record(func(f mt.Frame) mt.Action {

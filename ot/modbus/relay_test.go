@@ -13,6 +13,7 @@ import (
 )
 
 func TestReadsPassUnchangedWithoutTheGate(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, nil)
 	c := r.client()
 	for _, pair := range [][2][]byte{
@@ -39,6 +40,7 @@ func TestReadsPassUnchangedWithoutTheGate(t *testing.T) {
 }
 
 func TestEachWriteReachesTheGateByCellAndTheDeviceAsItCame(t *testing.T) {
+	t.Parallel()
 	cell := func(area ot.Area, index uint16, value ot.Value) ot.Write {
 		return ot.Write{Address: ot.Address{Area: area, Index: index}, Value: value}
 	}
@@ -74,6 +76,7 @@ func TestEachWriteReachesTheGateByCellAndTheDeviceAsItCame(t *testing.T) {
 }
 
 func TestEachAnswerOfTheGateHasItsException(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, nil)
 	c := r.client()
 	for answer, code := range map[ot.Answer]exception{
@@ -88,6 +91,7 @@ func TestEachAnswerOfTheGateHasItsException(t *testing.T) {
 }
 
 func TestAMalformedRequestIsRefusedAndNeverReachesTheDevice(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, nil)
 	c := r.client()
 	refusals := 0
@@ -120,6 +124,7 @@ func TestAMalformedRequestIsRefusedAndNeverReachesTheDevice(t *testing.T) {
 }
 
 func TestUnitsAreDeclaredAndShareAListenerAndAnUpstream(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(s *setup) {
 		second := s.Device
 		second.Name, second.Unit, second.UpstreamUnit = "second", 255, 0
@@ -141,6 +146,7 @@ func TestUnitsAreDeclaredAndShareAListenerAndAnUpstream(t *testing.T) {
 }
 
 func TestAnUnknownClientIsDisconnectedAndRecorded(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, nil)
 	r.expectClosed(r.clientAt("127.0.0.99"))
 	r.expectRefusal(0, ot.UnknownClient)
@@ -155,6 +161,7 @@ func TestAnUnknownClientIsDisconnectedAndRecorded(t *testing.T) {
 }
 
 func TestStartNamesWhatItCannotServe(t *testing.T) {
+	t.Parallel()
 	taken := mt.NewDevice(t).Addr()
 	for want, devices := range map[string][]Device{
 		"device b: listen":              {{Name: "a", Listen: "127.0.0.1:0", Upstream: taken}, {Name: "b", Listen: taken, Upstream: taken}},
@@ -167,6 +174,7 @@ func TestStartNamesWhatItCannotServe(t *testing.T) {
 }
 
 func TestCloseLetsAWriteFinishAndTakesNoMoreButReads(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, nil)
 	recorded, record := r.latch()
 	r.gate.onFinish(func(p *passage) ot.Answer {

@@ -14,11 +14,15 @@ import (
 
 	"go.uber.org/goleak"
 
+	"reeflexd/internal/check"
 	"reeflexd/ot"
 	mt "reeflexd/ot/modbus/modbustest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	check.MostlyWaiting()
+	goleak.VerifyTestMain(m)
+}
 
 const (
 	// long is a timeout that no test should reach, and short is one that tests wait out.

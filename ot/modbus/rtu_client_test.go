@@ -72,6 +72,7 @@ func eachMaster(t *testing.T, change func(*setup), test func(rtuMaster)) {
 func asItIs(*setup) {}
 
 func TestAnRTUClientReadsWritesAndIsRefused(t *testing.T) {
+	t.Parallel()
 	eachMaster(t, asItIs, func(m rtuMaster) {
 		write := rtu(1, mt.WriteRegisters(0, 7))
 		for _, piece := range [][]byte{write[:1], write[1:7], write[7:]} {
@@ -92,6 +93,7 @@ func TestAnRTUClientReadsWritesAndIsRefused(t *testing.T) {
 }
 
 func TestOtherSlavesTrafficAndBadFramesGetNoReplyAndReachNoDevice(t *testing.T) {
+	t.Parallel()
 	eachMaster(t, asItIs, func(m rtuMaster) {
 		hidden, spoilt := rtu(1, mt.WriteRegister(5, 5)), rtu(1, mt.WriteRegister(6, 6))
 		spoilt[5]++
@@ -108,6 +110,7 @@ func TestOtherSlavesTrafficAndBadFramesGetNoReplyAndReachNoDevice(t *testing.T) 
 }
 
 func TestABroadcastIsJudgedForEachDeviceAndNotAnswered(t *testing.T) {
+	t.Parallel()
 	eachMaster(t, func(s *setup) {
 		other := s.Device
 		other.Name, other.Unit, other.UpstreamUnit = "other", 2, 2
@@ -131,6 +134,7 @@ func TestABroadcastIsJudgedForEachDeviceAndNotAnswered(t *testing.T) {
 }
 
 func TestAReplyIsDroppedOnceItsRTUClientHasAskedSomethingElse(t *testing.T) {
+	t.Parallel()
 	eachMaster(t, asItIs, func(m rtuMaster) {
 		m.plc.Set(ot.Holding, 1, 11, 22)
 		released, release := m.latch()
@@ -149,12 +153,14 @@ func TestAReplyIsDroppedOnceItsRTUClientHasAskedSomethingElse(t *testing.T) {
 }
 
 func TestRTURequestsThatComeTogetherOverTCPAreAnsweredInTheirOrder(t *testing.T) {
+	t.Parallel()
 	m := masterOverTCP(t, asItIs)
 	m.say(rtu(1, read(1)), rtu(1, mt.Read(ot.Holding, 0, 0)), rtu(1, mt.WriteRegister(stopRegister, 0)))
 	m.hears(rtu(1, holds(0)), rtu(1, []byte{0x83, 3}), rtu(1, mt.WriteRegister(stopRegister, 0)))
 }
 
 func TestADeviceWithSeveralUnitsKeepsOneOrder(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(s *setup) { s.MoreUnits, s.MaxInflight = []uint8{0}, 2 })
 	decided, decide := r.latch()
 	r.gate.onFinish(func(p *passage) ot.Answer {
@@ -175,6 +181,7 @@ func TestADeviceWithSeveralUnitsKeepsOneOrder(t *testing.T) {
 }
 
 func TestAVendorFunctionLikeAWriteIsPutToTheGateAsItsRegisters(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(s *setup) { s.Like = func(f uint8) uint8 { return map[uint8]uint8{65: 16, 66: 6}[f] } })
 	c, block, one := r.client(), as(65, mt.WriteRegisters(7, 1, 2)), as(66, mt.WriteRegister(9, 3))
 	for i, test := range []struct {
@@ -211,6 +218,7 @@ func (s *rtuSplitter) appendOurs(frames [][]byte, silent bool) [][]byte {
 
 // The other slave's registers spell a write to ours, and a pause may fall anywhere.
 func TestHoweverASharedLineIsCutUpItsRequestsAreFoundAndNoOthers(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		memory, hidden := new(mt.Memory), rtu(1, mt.WriteRegister(5, 5))
 		memory.Set(ot.Holding, 0x200, word(hidden, 0), word(hidden, 2), word(hidden, 4), word(hidden, 6))
@@ -239,6 +247,7 @@ func TestHoweverASharedLineIsCutUpItsRequestsAreFoundAndNoOthers(t *testing.T) {
 
 // On a line that is never silent, a broadcast follows noise. It is found at once if the noise cannot be the start of a long frame, and else it keeps its time.
 func TestABroadcastAfterNoiseIsNotTakenForANewOne(t *testing.T) {
+	t.Parallel()
 	order, poll := rtu(0, mt.WriteRegister(5, 5)), rtu(2, read(0))
 	damaged := slices.Clone(poll)
 	damaged[len(damaged)-1]++

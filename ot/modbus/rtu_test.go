@@ -24,6 +24,7 @@ func newRTURig(t *testing.T, timeout time.Duration) *rig {
 }
 
 func TestUnitsShareAnRTULineOneRequestAtATime(t *testing.T) {
+	t.Parallel()
 	r := newRTURig(t, long)
 	c, write := r.client(), mt.WriteRegisters(7, 1, 2)
 	r.must(c.Send(1, read(0), read(1)))
@@ -39,6 +40,7 @@ func TestUnitsShareAnRTULineOneRequestAtATime(t *testing.T) {
 }
 
 func TestALateReplyNeverAnswersTheGatesReadEvenOnANewConnection(t *testing.T) {
+	t.Parallel()
 	r := newRTURig(t, 2*time.Second)
 	r.always(mt.Action{Mute: true})
 	r.expect(r.client(), read(0), noResponse)
@@ -80,6 +82,7 @@ func TestALateReplyNeverAnswersTheGatesReadEvenOnANewConnection(t *testing.T) {
 }
 
 func TestAWriteWhoseReplyIsDamagedIsUnknownAndNotRepeated(t *testing.T) {
+	t.Parallel()
 	r := newRTURig(t, long)
 	c, write := r.client(), mt.WriteRegister(7, 1)
 	r.expect(c, read(0), 0)
@@ -97,6 +100,7 @@ func TestAWriteWhoseReplyIsDamagedIsUnknownAndNotRepeated(t *testing.T) {
 }
 
 func TestThePauseBetweenFramesFollowsTheBaudRateUpTo19200(t *testing.T) {
+	t.Parallel()
 	for baud, want := range map[int]time.Duration{9600: 4010, 19200: 2005, 38400: 1750, 115200: 1750} {
 		if got := (&Serial{Baud: baud}).pause() / time.Microsecond; got != want {
 			t.Errorf("at %d baud it is %d µs, want %d", baud, got, want)

@@ -51,6 +51,7 @@ func masterOnTerminal(t *testing.T, change func(*setup)) rtuMaster {
 }
 
 func TestTheEchoOfAReplyIsNotWrittenAgainButARepeatIs(t *testing.T) {
+	t.Parallel()
 	write := mt.WriteRegister(1, 2)
 	for name, echoes := range map[string]bool{"an adapter that hears itself": true, "one that does not": false} {
 		t.Run(name, func(t *testing.T) {
@@ -68,6 +69,7 @@ func TestTheEchoOfAReplyIsNotWrittenAgainButARepeatIs(t *testing.T) {
 }
 
 func TestBeforeAnAdapterIsKnownOnlyAPromptCopyOfAReplyIsItsEcho(t *testing.T) {
+	t.Parallel()
 	frame, sent := rtu(1, mt.WriteRegister(1, 2)), time.Unix(0, 0)
 	for after, want := range map[time.Duration]int{recovery / 2: len(frame), 2 * recovery: 0} {
 		var e ownEcho
@@ -80,6 +82,7 @@ func TestBeforeAnAdapterIsKnownOnlyAPromptCopyOfAReplyIsItsEcho(t *testing.T) {
 }
 
 func TestAListenersPortIsOpenedWhenItAppearsAndAgainAfterItWasGone(t *testing.T) {
+	t.Parallel()
 	link := filepath.Join(t.TempDir(), "port")
 	var open atomic.Bool
 	r := newRig(t, func(s *setup) { s.listenOn(link, func(err error) { open.Store(err == nil) }) })
@@ -96,6 +99,7 @@ func TestAListenersPortIsOpenedWhenItAppearsAndAgainAfterItWasGone(t *testing.T)
 }
 
 func TestAMasterThatIsNotKnownIsRecordedAndServedOnceItIs(t *testing.T) {
+	t.Parallel()
 	m := masterOnTerminal(t, asItIs)
 	m.gate.banned.Store(new("plc"))
 	m.say(rtu(1, mt.WriteRegister(1, 2)))

@@ -235,6 +235,7 @@ func TestAGatewaysSlowExceptionCountsAsSilence(t *testing.T) {
 }
 
 func TestAUnitAloneOnItsUpstreamIsAlwaysAsked(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(s *setup) { s.Timeout = short / 3 })
 	c := r.client()
 	r.awaitService(c, read(0))

@@ -44,6 +44,7 @@ func (r *rig) expectReason(i int, part string) {
 }
 
 func TestTheCertificateNamesTheClientForEachRequest(t *testing.T) {
+	t.Parallel()
 	for _, version := range []uint16{tls.VersionTLS12, tls.VersionTLS13} {
 		r := newTLSRig(t, long)
 		config, write := r.tuner.Config(r.own), mt.WriteRegister(1, 2)
@@ -62,6 +63,7 @@ func TestTheCertificateNamesTheClientForEachRequest(t *testing.T) {
 }
 
 func TestOnATLSListenerAKnownAddressNamesNobody(t *testing.T) {
+	t.Parallel()
 	r := newTLSRig(t, long)
 	changed := func(change func(*tls.Config)) *mt.Client {
 		config := r.tuner.Config(r.own)
@@ -90,12 +92,14 @@ func TestOnATLSListenerAKnownAddressNamesNobody(t *testing.T) {
 }
 
 func TestAStalledHandshakeIsClosed(t *testing.T) {
+	t.Parallel()
 	r := newTLSRig(t, short)
 	r.expectClosed(r.client())
 	r.expectReason(0, "not complete after")
 }
 
 func TestStalledHandshakesCrowdOutOnlyThoseOfTheirOwnAddress(t *testing.T) {
+	t.Parallel()
 	r := newTLSRig(t, long)
 	slow, oldest := r.as(r.tuner), r.clientAt("127.0.0.2")
 	for range maxHandshakes - 1 {
@@ -107,6 +111,7 @@ func TestStalledHandshakesCrowdOutOnlyThoseOfTheirOwnAddress(t *testing.T) {
 }
 
 func TestRepliesOverTLSSurviveAClientThatReadsLate(t *testing.T) {
+	t.Parallel()
 	const requests = 3000
 	r := newTLSRig(t, long)
 	c := r.as(r.tuner)
@@ -127,6 +132,7 @@ func TestRepliesOverTLSSurviveAClientThatReadsLate(t *testing.T) {
 }
 
 func TestAnUpstreamsCertificateIsAlwaysVerified(t *testing.T) {
+	t.Parallel()
 	ca, other := mt.NewIdentity(t, "plant", nil, time.Hour), mt.NewIdentity(t, "other", nil, time.Hour)
 	own, plc, expired := mt.NewIdentity(t, "gateway", ca, time.Hour), mt.NewIdentity(t, "plc", ca, time.Hour), mt.NewIdentity(t, "plc", ca, -time.Hour)
 	for name, c := range map[string]struct {

@@ -31,6 +31,7 @@ func (r *rig) expectConnections(want int) {
 }
 
 func TestADeviceThatNeedsTimeAfterConnectingGetsItAndOneConnection(t *testing.T) {
+	t.Parallel()
 	began := time.Now()
 	r := newRig(t, func(s *setup) { s.ConnectDelay = short })
 	r.plc.SetHook(func(mt.Frame) mt.Action { return mt.Action{Hangup: time.Since(began) < short} })
@@ -41,6 +42,7 @@ func TestADeviceThatNeedsTimeAfterConnectingGetsItAndOneConnection(t *testing.T)
 }
 
 func TestARequestWaitsForAConnectionOnlyWithinItsTimeout(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(s *setup) { s.ConnectDelay, s.Timeout = long, short })
 	r.expect(r.client(), read(0), noResponse)
 	r.expect(r.client(), mt.WriteRegister(1, 1), noResponse)
@@ -51,6 +53,7 @@ func TestARequestWaitsForAConnectionOnlyWithinItsTimeout(t *testing.T) {
 }
 
 func TestALateReplyIsDroppedAndTheConnectionKept(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, impatient)
 	r.plc.Set(ot.Holding, 1, 11, 22)
 	c := r.client()
@@ -82,6 +85,7 @@ func TestALateReplyIsDroppedAndTheConnectionKept(t *testing.T) {
 }
 
 func TestTransactionIDsSkipThoseThatMayStillBeAnswered(t *testing.T) {
+	t.Parallel()
 	s := transactions{lastID: 65534, abandoned: map[uint16]frame{65535: {}}, inflight: []*exchange{{id: 0}}, wholeIDs: true}
 	if id := s.freshID(); id != 1 {
 		t.Errorf("the next id is %d", id)
@@ -89,6 +93,7 @@ func TestTransactionIDsSkipThoseThatMayStillBeAnswered(t *testing.T) {
 }
 
 func TestRepliesMayComeSplitDoubledAndOutOfOrder(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(s *setup) { s.MaxInflight = 2 })
 	r.plc.Set(ot.Holding, 1, 11, 22, 33)
 	var kept []byte
@@ -113,6 +118,7 @@ func TestRepliesMayComeSplitDoubledAndOutOfOrder(t *testing.T) {
 }
 
 func TestAWriteIsNeverRetriedAndAcknowledgedOnlyByItsEcho(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		action  mt.Action
 		outcome ot.Outcome
@@ -152,6 +158,7 @@ func TestAWriteIsNeverRetriedAndAcknowledgedOnlyByItsEcho(t *testing.T) {
 }
 
 func TestAReplyThatIsTooShortOrOfAnotherFunctionIsNotPassedOn(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, nil)
 	c := r.client()
 	for _, reply := range [][]byte{{3}, {3, 2, 0}, {4, 2, 0, 0}, {0x84, 2}} {
@@ -161,6 +168,7 @@ func TestAReplyThatIsTooShortOrOfAnotherFunctionIsNotPassedOn(t *testing.T) {
 }
 
 func TestADeviceThatIsAwayFailsRequestsAtOnceAndIsFoundAgain(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, nil)
 	c := r.client()
 	r.expect(c, read(0), 0)
@@ -178,6 +186,7 @@ func TestADeviceThatIsAwayFailsRequestsAtOnceAndIsFoundAgain(t *testing.T) {
 }
 
 func TestADeviceThatDropsAnIdleConnectionCostsNoRequest(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, nil)
 	c := r.client()
 	r.expect(c, read(0), 0)
@@ -187,6 +196,7 @@ func TestADeviceThatDropsAnIdleConnectionCostsNoRequest(t *testing.T) {
 }
 
 func TestADeviceThatHangsUpAtOnceIsNotHammered(t *testing.T) {
+	t.Parallel()
 	began := time.Now()
 	r := newRig(t, nil)
 	r.await("it has tried three times", func() bool {
@@ -199,12 +209,14 @@ func TestADeviceThatHangsUpAtOnceIsNotHammered(t *testing.T) {
 }
 
 func TestAnUpstreamThatAnswersNothingForLongIsConnectedAnew(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(s *setup) { s.Timeout, s.silence = 20*time.Millisecond, short })
 	r.plc.SetHook(func(mt.Frame) mt.Action { return mt.Action{Ignore: r.plc.Accepted() == 1} })
 	r.awaitService(r.client(), read(0))
 }
 
 func TestRequestGapAndMaxInflightAreKept(t *testing.T) {
+	t.Parallel()
 	const gap = 20 * time.Millisecond
 	r := newRig(t, func(s *setup) { s.RequestGap = gap })
 	var last atomic.Pointer[time.Time]
@@ -230,6 +242,7 @@ func TestRequestGapAndMaxInflightAreKept(t *testing.T) {
 }
 
 func TestManyClientsGetTheirOwnValuesFromADeviceThatKeepsFailing(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, func(s *setup) { s.MaxInflight, s.ShareReads, s.Timeout = 8, true, 50*time.Millisecond })
 	r.plc.Set(ot.Holding, 0, 0, 1, 2, 3, 4, 5, 6, 7)
 	r.plc.SetHook(func(mt.Frame) mt.Action {

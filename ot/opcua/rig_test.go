@@ -20,7 +20,10 @@ import (
 	"reeflexd/ot/password"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	check.MostlyWaiting()
+	goleak.VerifyTestMain(m)
+}
 
 var good = ua.StatusOK
 

@@ -1,0 +1,12 @@
+package cluster
+
+import (
+	"testing"
+
+	"reeflexd/internal/check"
+)
+
+func TestMain(m *testing.M) {
+	check.MostlyWaiting()
+	m.Run()
+}
