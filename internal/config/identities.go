@@ -3,6 +3,7 @@ package config
 import (
 	"crypto/ed25519"
 	"crypto/x509"
+	"iter"
 	"slices"
 
 	"reeflexd/budgets"
@@ -57,14 +58,20 @@ func (s PointSet) Has(device string, parameter *mapping.Parameter) bool {
 	return s.whole[device] || s.points[devicePoint{device, parameter}]
 }
 
-// Names reports whether the list names anything on a device.
-func (s PointSet) Names(device string) bool {
-	for point := range s.points {
-		if point.device == device {
-			return true
+// Devices yields each device on which the list names anything, once for each entry.
+func (s PointSet) Devices() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for device := range s.whole {
+			if !yield(device) {
+				return
+			}
+		}
+		for point := range s.points {
+			if !yield(point.device) {
+				return
+			}
 		}
 	}
-	return s.whole[device]
 }
 
 // Role is what a person may do.

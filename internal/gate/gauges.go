@@ -68,7 +68,7 @@ func (g *Gate) Allowances(client, device string, points []string) (list []Allowa
 	}
 	list = g.sessionAllowances(c, d)
 	for _, point := range found {
-		list = append(list, g.pointAllowances(client, d, point)...)
+		list = append(list, g.pointAllowances(d, point, client)...)
 	}
 	return list, nil
 }
@@ -88,20 +88,17 @@ func (g *Gate) sessionAllowances(c *config.Client, d *config.Device) (list []All
 	return list
 }
 
-// pointAllowances has each limit of a point that keeps an account, with a client's grants.
-// For no client, it has those of the client that may go farthest.
-func (g *Gate) pointAllowances(client string, d *config.Device, point *mapping.Point) (list []Allowance) {
+// pointAllowances has each limit of a point that keeps an account, with the grants of that one of some clients which may go farthest.
+func (g *Gate) pointAllowances(d *config.Device, point *mapping.Point, clients ...string) (list []Allowance) {
 	for _, kind := range mapping.Limits {
 		if bound, limited := kind.On(point.Parameter); limited && bound.Per > 0 {
 			named := history.NewPoint(d, point.Parameter)
 			g.mu.Lock()
 			v := g.view(g.clock(), d.Mode == config.Observe)
 			account := v.Fullest(named, kind)
-			granted := v.Granted(client, named, kind)
-			for _, grant := range g.state.Grants() {
-				if client == "" && grant.TopUp.Travel[named.Ref] > 0 {
-					granted = max(granted, v.Granted(grant.TopUp.Client, named, kind))
-				}
+			granted := 0.0
+			for _, client := range clients {
+				granted = max(granted, v.Granted(client, named, kind))
 			}
 			gauge := gaugeOf(&v, account, bound, granted)
 			gauge.Point = named.Ref

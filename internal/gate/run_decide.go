@@ -92,7 +92,7 @@ func (g *Gate) commitRun(q *runRequest, err error) committed {
 	c := g.commit(q, &q.Price, now)
 	if q.Verdict.Decision == decide.Allow {
 		g.count(c.record, q.Verdict)
-		g.runs = append(g.runs, q.run)
+		g.runs, q.run.approval = append(g.runs, q.run), c.approval
 		g.unfinished.Add(1)
 	}
 	return c

@@ -36,6 +36,8 @@ type Run struct {
 	caller  context.Context
 	begun   atomic.Pointer[bool]
 	unwatch [2]func() bool
+	// approval is the hold that it has used up, if any.
+	approval string
 }
 
 // BeginRun decides on a whole recipe, and returns no run unless it is allowed. The end of caller stops it only before
@@ -111,7 +113,7 @@ func (r *Run) End(steps []audit.Step, failure string, repairs ot.Repairs) {
 	end.Steps, end.Repairs = steps, repairs
 	e.Record(end)
 	e.Delete(state.Running, r.ID)
-	noteResult(e, g.approvalUsedBy(r.ID), state.Result{Problem: failure})
+	noteResult(e, r.approval, state.Result{Problem: failure})
 	g.write(e, store.Soon)
 }
 

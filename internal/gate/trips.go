@@ -33,11 +33,12 @@ type Trip struct {
 // Trips lists the trips that are in force, by client and device.
 func (g *Gate) Trips() []Trip {
 	g.mu.Lock()
-	defer g.mu.Unlock()
-	now, list := g.clock(), []Trip{}
-	for _, t := range g.state.Trips() {
+	cfg, now, all := g.Config(), g.clock(), g.state.Trips()
+	g.mu.Unlock()
+	list := []Trip{}
+	for _, t := range all {
 		if !t.Over(now) {
-			list = append(list, shownTrip(g.Config(), t, now))
+			list = append(list, shownTrip(cfg, t, now))
 		}
 	}
 	return list
@@ -45,9 +46,11 @@ func (g *Gate) Trips() []Trip {
 
 func shownTrip(cfg *config.Config, t *state.Trip, now holds.Instant) Trip {
 	shown := Trip{Client: t.Client, Device: t.Device, Limit: t.Limit, Reason: t.Reason, DecisionID: t.DecisionID, Since: t.Since}
-	for name, d := range cfg.Devices {
-		if cfg.Devices[t.Device] == nil && t.On(d) {
-			shown.Device = name
+	if cfg.Devices[t.Device] == nil {
+		for name, d := range cfg.Devices {
+			if t.On(d) {
+				shown.Device = name
+			}
 		}
 	}
 	if t.Until != 0 {

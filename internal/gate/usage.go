@@ -46,16 +46,14 @@ func (u *Usage) Telling() []Gauge {
 }
 
 // gaugesAtOnce keeps a look at the many sessions of adapters from holding up a write.
-const gaugesAtOnce = 1000
+const gaugesAtOnce = 100
 
 // Usage lists each device session's two budgets, and every other account that has a charge.
 func (g *Gate) Usage() Usage {
 	cfg := g.Config()
 	usage := g.pointUsage(cfg)
 	for _, observing := range []bool{false, true} {
-		for accounts := range slices.Chunk(g.sessionAccounts(cfg, observing), gaugesAtOnce) {
-			usage.add(g.sessionGauges(cfg, observing, accounts)...)
-		}
+		usage.add(g.sessionGauges(cfg, observing, g.sessionAccounts(cfg, observing))...)
 	}
 	for _, gauges := range [][]Gauge{usage.Gauges, usage.Totals} {
 		slices.SortFunc(gauges, func(a, b Gauge) int {
@@ -104,26 +102,30 @@ func (g *Gate) TotalBudgets() []Gauge {
 
 func (g *Gate) sessionAccounts(cfg *config.Config, observing bool) (accounts []budgets.Account) {
 	g.mu.Lock()
-	defer g.mu.Unlock()
 	v := g.view(g.clock(), observing)
 	v.Ledger.Sweep(v.Now.Uptime.Duration())
-	var idle map[budgets.Account]bool
-	if !observing {
-		idle = deviceAccounts(cfg)
-	}
 	for account := range v.Ledger.Accounts() {
-		if delete(idle, account); account.Client != "" {
+		if account.Client != "" {
 			accounts = append(accounts, account)
 		}
+	}
+	g.mu.Unlock()
+	if observing {
+		return accounts
+	}
+	idle := deviceAccounts(cfg)
+	for _, account := range accounts {
+		delete(idle, account)
 	}
 	return slices.AppendSeq(accounts, maps.Keys(idle))
 }
 
 func deviceAccounts(cfg *config.Config) map[budgets.Account]bool {
 	accounts := map[budgets.Account]bool{}
-	for _, d := range cfg.Devices {
-		for _, client := range cfg.Clients {
-			if !d.Protected() || !client.Write.Names(d.Name) {
+	for _, client := range cfg.Clients {
+		for name := range client.Write.Devices() {
+			d := cfg.Devices[name]
+			if d == nil || !d.Protected() {
 				continue
 			}
 			session := client.Session(d.Environment)
@@ -135,34 +137,43 @@ func deviceAccounts(cfg *config.Config) map[budgets.Account]bool {
 }
 
 func (g *Gate) sessionGauges(cfg *config.Config, observing bool, accounts []budgets.Account) (gauges []Gauge) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	v := g.view(g.clock(), observing)
-	for _, account := range accounts {
-		limits := &cfg.Budgets
-		if client := cfg.Clients[account.Client]; client != nil {
-			limits = &client.Budgets
+	gauges = slices.Grow(gauges, len(accounts))
+	for some := range slices.Chunk(accounts, gaugesAtOnce) {
+		g.mu.Lock()
+		v := g.view(g.clock(), observing)
+		for _, account := range some {
+			limits := &cfg.Budgets
+			if client := cfg.Clients[account.Client]; client != nil {
+				limits = &client.Budgets
+			}
+			gauges = append(gauges, sessionGauge(&v, account, limits))
 		}
-		gauges = append(gauges, sessionGauge(&v, account, limits))
+		g.mu.Unlock()
 	}
 	return gauges
 }
 
 // pointUsage has the grants too. It walks the packs, which may be large, without the mutex.
 func (g *Gate) pointUsage(cfg *config.Config) (usage Usage) {
+	usage.Grants = g.Grants()
+	granted := map[string][]string{}
+	for _, grant := range usage.Grants {
+		for ref := range grant.TopUp.Travel {
+			granted[ref] = append(granted[ref], grant.TopUp.Client)
+		}
+	}
 	for _, d := range cfg.Devices {
 		for _, point := range d.Pack.Points {
 			if point != point.Primary {
 				continue
 			}
-			for _, allowance := range g.pointAllowances("", d, point) {
+			for _, allowance := range g.pointAllowances(d, point, granted[d.Name+"."+point.Name]...) {
 				if allowance.Used > 0 {
 					usage.Gauges = append(usage.Gauges, allowance.Gauge)
 				}
 			}
 		}
 	}
-	usage.Grants = g.Grants()
 	return usage
 }
 

@@ -45,6 +45,7 @@ type Console struct {
 	history   history
 	catalogue atomic.Pointer[catalogue]
 	state     shared[overview]
+	lister    lister
 	usage     shared[gate.Usage]
 	recipes   shared[[]gate.RecipeState]
 	readings  config.PerDevice[lastReadings]

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"reeflexd/decide/holds"
 	"reeflexd/internal/audit"
 	"reeflexd/internal/gate/price"
@@ -26,9 +28,9 @@ const (
 // A holdList has every hold that waits, every approval that may still be used, and the latest holds that are over.
 type holdList struct {
 	// Mark changes with the list, so that a page is sent the list only then.
-	Mark     string     `json:"mark"`
-	Waiting  []holdLine `json:"waiting"`
-	Answered []holdLine `json:"answered"`
+	Mark     string           `json:"mark"`
+	Waiting  []jsontext.Value `json:"waiting"`
+	Answered []jsontext.Value `json:"answered"`
 }
 
 type holdLine struct {
@@ -45,29 +47,60 @@ type holdLine struct {
 	Until    time.Time `json:"until"`
 }
 
+// A lister words each version of a hold once, since a storm has thousands and a page asks four times a second.
+type lister struct {
+	all   []*state.Hold
+	list  *holdList
+	lines map[*state.Hold]wordedLine
+}
+
+type wordedLine struct {
+	gravity price.Gravity
+	encoded jsontext.Value
+}
+
 // listOf takes the holds from the oldest. Among those of one gravity, each client's stay together.
-func listOf(all []*state.Hold) *holdList {
-	var l holdList
-	var ended []*state.Hold
+func (ls *lister) listOf(all []*state.Hold) *holdList {
+	if ls.list != nil && slices.Equal(all, ls.all) {
+		return ls.list
+	}
+	var waiting, answered, ended []*state.Hold
 	for _, h := range all {
 		switch {
 		case h.Status == holds.Pending:
-			l.Waiting = append(l.Waiting, lineOf(h))
+			waiting = append(waiting, h)
 		case h.Open():
-			l.Answered = append(l.Answered, lineOf(h))
+			answered = append(answered, h)
 		case h.Ending != holds.Superseded || h.Detail.Given != nil:
 			ended = append(ended, h)
 		}
 	}
-	slices.SortStableFunc(l.Waiting, func(a, b holdLine) int {
-		return cmp.Or(cmp.Compare(b.Gravity, a.Gravity), strings.Compare(a.Client, b.Client))
-	})
 	slices.SortStableFunc(ended, func(a, b *state.Hold) int { return lastNews(b).Compare(lastNews(a)) })
-	for _, h := range ended[:min(len(ended), maxEnded)] {
-		l.Answered = append(l.Answered, lineOf(h))
+	answered = append(answered, ended[:min(len(ended), maxEnded)]...)
+	lines := make(map[*state.Hold]wordedLine, len(waiting)+len(answered))
+	for _, h := range slices.Concat(waiting, answered) {
+		line, worded := ls.lines[h]
+		if !worded {
+			l := lineOf(h)
+			line = wordedLine{l.Gravity, audit.Encode(l)}
+		}
+		lines[h] = line
 	}
-	l.Mark = markFor(audit.Encode(l))
-	return &l
+	slices.SortFunc(waiting, func(a, b *state.Hold) int {
+		return cmp.Or(cmp.Compare(lines[b].gravity, lines[a].gravity), strings.Compare(a.Client, b.Client), cmp.Compare(a.Number, b.Number))
+	})
+	digest := sha256.New()
+	encoded := func(some []*state.Hold) (list []jsontext.Value) {
+		for _, h := range some {
+			digest.Write(lines[h].encoded)
+			list = append(list, lines[h].encoded)
+		}
+		return list
+	}
+	l := &holdList{Waiting: encoded(waiting), Answered: encoded(answered)}
+	l.Mark = markFor(digest.Sum(nil))
+	*ls = lister{all, l, lines}
+	return l
 }
 
 // lastNews is the latest time that a hold which is over has on it.

@@ -71,6 +71,6 @@ func (c *Console) showState(v *visit) {
 
 func (c *Console) look() (s overview) {
 	s.Version, _ = c.history.news()
-	s.Status, s.Holds = c.gateway.Status(), listOf(c.gate.Holds())
+	s.Status, s.Holds = c.gateway.Status(), c.lister.listOf(c.gate.Holds())
 	return s
 }

@@ -25,12 +25,16 @@ type DisabledPoint struct {
 
 // DeviceIn returns nil while the device is not configured.
 func (b *DisabledPoint) DeviceIn(cfg *config.Config) *config.Device {
+	named := cfg.Devices[b.Device]
+	if named != nil && named.Address() == b.Upstream {
+		return named
+	}
 	for _, d := range cfg.Devices {
 		if d.Address() == b.Upstream {
 			return d
 		}
 	}
-	return cfg.Devices[b.Device]
+	return named
 }
 
 // parameters lists those that have any of its bits.

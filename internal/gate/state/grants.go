@@ -25,15 +25,25 @@ type Grant struct {
 }
 
 func (s *State) applyGrant(c store.Change) error {
-	s.grants = slices.DeleteFunc(s.grants, func(g *Grant) bool { return g.ID == c.Key })
+	if at := slices.IndexFunc(s.grants, func(g *Grant) bool { return g.ID == c.Key }); at >= 0 {
+		old, own := s.grants[at], s.grantsOf[s.grants[at].TopUp.Client]
+		s.grants, s.grantsOf[old.TopUp.Client] = slices.Delete(s.grants, at, at+1), slices.DeleteFunc(own, func(g *Grant) bool { return g == old })
+	}
 	grant, err := decode[Grant](c.Value)
 	if grant != nil {
-		at, _ := slices.BinarySearchFunc(s.grants, grant, func(a, b *Grant) int {
-			return cmp.Or(cmp.Compare(a.Deadline.Uptime, b.Deadline.Uptime), cmp.Compare(a.ID, b.ID))
-		})
-		s.grants = slices.Insert(s.grants, at, grant)
+		if s.grantsOf == nil {
+			s.grantsOf = map[string][]*Grant{}
+		}
+		s.grants, s.grantsOf[grant.TopUp.Client] = grant.among(s.grants), grant.among(s.grantsOf[grant.TopUp.Client])
 	}
 	return err
+}
+
+func (g *Grant) among(grants []*Grant) []*Grant {
+	at, _ := slices.BinarySearchFunc(grants, g, func(a, b *Grant) int {
+		return cmp.Or(cmp.Compare(a.Deadline.Uptime, b.Deadline.Uptime), cmp.Compare(a.ID, b.ID))
+	})
+	return slices.Insert(grants, at, g)
 }
 
 // Grants lists them in the order in which they end. Some may have ended.
@@ -47,7 +57,7 @@ func (g *Grant) TopsUp(account budgets.Account, now holds.Instant) bool {
 
 // Granted is what grants add to a budget.
 func (s *State) Granted(account budgets.Account, now holds.Instant) (amount float64) {
-	for _, grant := range s.grants {
+	for _, grant := range s.grantsOf[account.Client] {
 		if grant.TopsUp(account, now) {
 			amount += grant.TopUp.Budgets[account.Dimension]
 		}
@@ -57,7 +67,7 @@ func (s *State) Granted(account budgets.Account, now holds.Instant) (amount floa
 
 // GrantedTravel is what grants let a client add to a point's max_travel.
 func (s *State) GrantedTravel(client, ref string, now holds.Instant) (amount float64) {
-	for _, grant := range s.grants {
+	for _, grant := range s.grantsOf[client] {
 		if grant.TopsUp(budgets.Account{Client: client}, now) {
 			amount += grant.TopUp.Travel[ref]
 		}

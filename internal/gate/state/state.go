@@ -46,10 +46,11 @@ type State struct {
 
 	book            holds.Book[Detail]
 	grants          []*Grant
+	grantsOf        map[string][]*Grant
 	freeze          *store.Freeze
 	disabledPoints  map[string]*DisabledPoint
 	disabledRecipes map[string]*DisabledRecipe
-	trips           map[string]*Trip
+	trips           []*Trip
 	// rows has the tables that no verdict asks, as they are stored.
 	rows map[store.Table]map[string][]byte
 }
@@ -96,7 +97,7 @@ func (s *State) Apply(e store.Entry, drafted ...*Hold) error {
 		case DisabledRecipes:
 			err = set(&s.disabledRecipes, c)
 		case Trips:
-			err = set(&s.trips, c)
+			err = s.applyTrip(c)
 		default:
 			s.applyRow(c)
 		}

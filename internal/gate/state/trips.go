@@ -2,8 +2,8 @@ package state
 
 import (
 	"cmp"
-	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"reeflexd/decide/holds"
@@ -38,17 +38,35 @@ func (t *Trip) Over(now holds.Instant) bool { return t.Until != 0 && t.Until <= 
 // On reports whether the trip is about a device, under its name now or an earlier one.
 func (t *Trip) On(d *config.Device) bool { return t.Device == d.Name || t.Upstream == d.Address() }
 
-// Trips lists them by client and device. Some may be over.
-func (s *State) Trips() []*Trip {
-	return slices.SortedFunc(maps.Values(s.trips), func(a, b *Trip) int { return cmp.Compare(a.Key(), b.Key()) })
+// placeOfTrip is where a key stands, or would, among the trips.
+func (s *State) placeOfTrip(client, device string) (at int, found bool) {
+	return slices.BinarySearchFunc(s.trips, client, func(t *Trip, client string) int {
+		return cmp.Or(cmp.Compare(t.Client, client), cmp.Compare(t.Device, device))
+	})
 }
 
+func (s *State) applyTrip(c store.Change) error {
+	client, device, _ := strings.Cut(c.Key, " ")
+	at, found := s.placeOfTrip(client, device)
+	if found {
+		s.trips = slices.Delete(s.trips, at, at+1)
+	}
+	trip, err := decode[Trip](c.Value)
+	if trip != nil {
+		s.trips = slices.Insert(s.trips, at, trip)
+	}
+	return err
+}
+
+// Trips lists them by client and device. Some may be over.
+func (s *State) Trips() []*Trip { return slices.Clone(s.trips) }
+
 // Trip returns the trip that is in force for a client at a device, or nil.
-func (s *State) Trip(client string, d *config.Device, now holds.Instant) (found *Trip) {
-	for _, t := range s.trips {
-		if t.Client == client && !t.Over(now) && t.On(d) && (found == nil || t.Key() < found.Key()) {
-			found = t
+func (s *State) Trip(client string, d *config.Device, now holds.Instant) *Trip {
+	for at, _ := s.placeOfTrip(client, ""); at < len(s.trips) && s.trips[at].Client == client; at++ {
+		if t := s.trips[at]; !t.Over(now) && t.On(d) {
+			return t
 		}
 	}
-	return found
+	return nil
 }
