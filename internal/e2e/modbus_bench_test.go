@@ -15,6 +15,11 @@ import (
 )
 
 func startHAProxy(b *testing.B, upstream string) string {
+	_, address := spawnHAProxy(b, upstream)
+	return address
+}
+
+func spawnHAProxy(b *testing.B, upstream string) (*process, string) {
 	address, path := freeAddress(b), filepath.Join(b.TempDir(), "haproxy.cfg")
 	must(b, os.WriteFile(path, fmt.Appendf(nil, `
 global
@@ -27,24 +32,9 @@ listen modbus
   timeout server 5m
   server device %s
 `, address, upstream), 0o600))
-	spawn(b, "/usr/sbin/haproxy", "-db", "-f", path)
+	proxy := spawn(b, "/usr/sbin/haproxy", "-db", "-f", path)
 	awaitListener(b, address)
-	return address
-}
-
-func BenchmarkModbusRead(b *testing.B) {
-	for _, registers := range []uint16{1, 125} {
-		b.Run(fmt.Sprintf("registers=%d", registers), func(b *testing.B) {
-			g, device := startOven(b, "")
-			request := modbustest.Read(ot.Holding, 0, registers)
-			read := func() []byte { return request }
-			direct := connect(b, "", device.Addr(), 1).repeats("direct", read)
-			proxied := connect(b, "", startHAProxy(b, device.Addr()), 1).repeats("haproxy", read)
-			guarded := g.oven().repeats("reeflexd", read)
-			interleave(b, 100, direct, proxied, guarded)
-			b.ReportMetric(guarded.p50()/proxied.p50(), "x-haproxy")
-		})
-	}
+	return proxy, address
 }
 
 func newSetpoints(b *testing.B, points int, deviceKeys string) (*gateway, *modbustest.Device) {

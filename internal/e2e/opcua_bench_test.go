@@ -34,22 +34,6 @@ func gopcua(t testing.TB, address, user, password string, more ...opcua.Option) 
 	return c
 }
 
-func BenchmarkOPCUARead(b *testing.B) {
-	points, _ := setpoints(1)
-	_, address, g := toAsyncua.startServer(b, points, "")
-	reads := func(name string, c *opcua.Client) *trial {
-		return &trial{name: name, do: func() {
-			response, err := c.Read(b.Context(), ut.Read("Setpoint"))
-			must(b, err)
-			equal(b, "the value", response.Results[0].Value.Float(), 50)
-		}}
-	}
-	direct, guarded := reads("direct", gopcua(b, address, "gateway", "plc-secret")), reads("reeflexd", gopcua(b, g.addr("line"), "tuner", tunerPassword))
-	proxied := reads("haproxy", gopcua(b, startHAProxy(b, address), "gateway", "plc-secret"))
-	interleave(b, 100, direct, proxied, guarded)
-	b.ReportMetric(guarded.p50()/direct.p50(), "x-direct")
-}
-
 // BenchmarkOPCUABatch compares the cost of one write in a batch of 1,000 with its cost in a batch of 100.
 func BenchmarkOPCUABatch(b *testing.B) {
 	points, batch := setpoints(1000)

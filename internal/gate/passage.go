@@ -58,7 +58,7 @@ func (g *Gate) Enter(ctx context.Context, request *ot.Request) ot.Passage {
 func (g *Gate) enter(ctx context.Context, request *ot.Request, encoded *price.Encoded, run *Run) *passage {
 	p := g.newPassage(ctx, price.NewPlan(g.Config(), request))
 
-	g.mu.Lock()
+	g.mu.LockAhead(p.Any(func(it *price.Item) bool { return it.Stops() || it.Beats() }))
 	defer g.mu.Unlock()
 	if cfg := g.Config(); cfg != p.Config {
 		// A reload came between the plan and the mutex, and will not wait for this request.

@@ -56,7 +56,7 @@ type writeAnswer struct {
 func actionTool[Out interface{ failed() bool }](name, title, description string, input *jsonschema.Schema, act func(context.Context, tool.Call) Out) tool.Tool {
 	return tool.Tool{
 		Tool: &sdk.Tool{
-			Name: name, Title: title, Description: description, InputSchema: input, OutputSchema: tool.SchemaOf[Out](),
+			Name: name, Title: title, Description: description, InputSchema: input, OutputSchema: tool.EncodedSchemaOf[Out](),
 			Annotations: &sdk.ToolAnnotations{Title: title, DestructiveHint: new(true), OpenWorldHint: new(false)},
 		},
 		Serve: func(ctx context.Context, c tool.Call) *sdk.CallToolResult {

@@ -3,8 +3,10 @@ package tool
 import (
 	"reflect"
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"reeflexd/decide"
@@ -38,6 +40,14 @@ func SchemaOf[T any]() *jsonschema.Schema {
 	}
 	dropNulls(schema)
 	return schema
+}
+
+var encodedSchemas sync.Map
+
+// EncodedSchemaOf is made once for a type, since the tools of all recipes have one answer, and encoding its schema takes over a millisecond.
+func EncodedSchemaOf[T any]() jsontext.Value {
+	encode, _ := encodedSchemas.LoadOrStore(reflect.TypeFor[T](), sync.OnceValue(func() jsontext.Value { return audit.Encode(SchemaOf[T]()) }))
+	return encode.(func() jsontext.Value)()
 }
 
 func givenValue() *jsonschema.Schema {
