@@ -38,7 +38,7 @@ func (p *passage) abandon(c committed, err error) ot.Result {
 // report records what became of a request that was let through.
 func (p *passage) report(c committed, outcome ot.Outcome, err error) ot.Result {
 	g := p.gate
-	g.mu.Lock()
+	g.mu.LockAhead(p.lane != ot.Ordinary)
 	defer g.mu.Unlock()
 	now := g.clock()
 	p.place.Leave()
