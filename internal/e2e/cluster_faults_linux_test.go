@@ -44,6 +44,8 @@ type faultyTrio struct {
 	dice *rand.Rand
 	// wiped is set once the round has had its one wipe: a second could take the last copy of a commit.
 	wiped bool
+	// repairs has each member whose disk has failed in the round, and what mends that while its process lasts.
+	repairs map[*partner]func()
 	// given has the round's freezes that a member has taken.
 	given []givenFreeze
 }
@@ -53,9 +55,10 @@ func (f *faultyTrio) round() {
 	// The seed must mean the same whichever member was elected.
 	active := f.whole()
 	members := []*partner{active, f.other(active), f.w}
-	f.wiped, f.given = false, nil
+	f.wiped, f.repairs, f.given = false, map[*partner]func(){}, nil
 	faults := []func(m, other *partner) string{
-		f.pull, f.pull, f.part, f.deafen, f.mute, f.crash, f.crash, f.restart, f.bounce, f.pause, f.resume, f.erase, f.handOver, f.freeze, f.freeze, f.rejoin, f.rejoin,
+		f.pull, f.pull, f.part, f.deafen, f.mute, f.crash, f.crash, f.restart, f.bounce, f.pause, f.resume, f.erase, f.fill, f.handOver,
+		f.freeze, f.freeze, f.rejoin, f.rejoin,
 	}
 	for step := range 4 + f.dice.IntN(6) {
 		i := f.dice.IntN(min(1+2*step, 5)) % 3
@@ -67,9 +70,13 @@ func (f *faultyTrio) round() {
 		time.Sleep(time.Duration(f.dice.Int64N(int64(longest))))
 	}
 	f.stopPasses()
+	f.majorityServes()
 	f.t.Logf("%s all is mended", time.Now().Format("15:04:05.000"))
 	f.heal()
 	for _, m := range members {
+		if repair := f.repairs[m]; repair != nil {
+			repair()
+		}
 		f.resume(m, nil)
 	}
 	f.thaw()
@@ -115,6 +122,7 @@ func (f *faultyTrio) rejoin(_, _ *partner) string {
 func (f *faultyTrio) crash(m, _ *partner) string {
 	m.kill()
 	m.paused = false
+	f.forgetUnsaved(m)
 	return "kill -9"
 }
 
@@ -125,7 +133,9 @@ func (f *faultyTrio) bounce(m, _ *partner) string {
 }
 
 func (f *faultyTrio) restart(m, _ *partner) string {
-	if m.runs() {
+	if f.repairs[m] != nil {
+		return ""
+	} else if m.runs() {
 		m.stop()
 	}
 	f.resume(m, nil)
@@ -159,8 +169,28 @@ func (f *faultyTrio) erase(m, _ *partner) string {
 	f.crash(m, nil)
 	m.wipe()
 	m.start()
-	f.wiped, f.given = true, slices.DeleteFunc(f.given, func(g givenFreeze) bool { return g.via == m && g.local })
+	f.wiped = true
+	f.forgetLocal(m)
 	return "it is wiped"
+}
+
+func (f *faultyTrio) fill(m, _ *partner) string {
+	if !m.runs() || f.repairs[m] != nil {
+		return ""
+	}
+	f.repairs[m] = m.breakDisk()
+	return "its disk fails"
+}
+
+func (f *faultyTrio) forgetUnsaved(m *partner) {
+	if f.repairs[m] != nil {
+		f.repairs[m] = nil
+		f.forgetLocal(m)
+	}
+}
+
+func (f *faultyTrio) forgetLocal(m *partner) {
+	f.given = slices.DeleteFunc(f.given, func(g givenFreeze) bool { return g.via == m && g.local })
 }
 
 func (f *faultyTrio) handOver(m, _ *partner) string {
@@ -200,6 +230,17 @@ func (f *faultyTrio) stopPasses() {
 	eventually(f.t, "a stop passes", func() bool {
 		return slices.ContainsFunc(running, func(m *partner) bool { return m.write(controlWord, 0) == passed })
 	})
+}
+
+// majorityServes wants an active member if two sound ones hear each other, whatever the third does.
+func (f *faultyTrio) majorityServes() {
+	for _, pair := range [][2]*partner{{f.a, f.b}, {f.a, f.w}, {f.b, f.w}} {
+		m, other := pair[0], pair[1]
+		if m.runs() && other.runs() && !f.wiped && f.repairs[m] == nil && f.repairs[other] == nil &&
+			!f.dropped[[2]string{m.name, other.name}].Load() && !f.dropped[[2]string{other.name, m.name}].Load() {
+			f.active()
+		}
+	}
 }
 
 // thaw wants each freeze of the round in force, and then ends them.

@@ -201,16 +201,14 @@ func (l *Log) store(logs []*raft.Log) error {
 	return l.take(s, body, at)
 }
 
-// DeleteRange takes entries from either end. The newest stay in the files until raft stores those that replace them.
+// DeleteRange takes entries from either end. The newest stay until raft has stored those that replace them:
+// if that fails, raft still counts on them, and would take no entry again.
 func (l *Log) DeleteRange(from, to uint64) error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	if first, _ := l.FirstIndex(); from <= first {
 		return l.dropBefore(to + 1)
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.entries = slices.DeleteFunc(l.entries, func(e entry) bool { return e.index >= from })
 	return nil
 }
 

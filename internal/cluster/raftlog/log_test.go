@@ -84,6 +84,18 @@ func TestTheLogHasWhatRaftStoredThroughOverwritesDeletionsFailuresAndRestarts(t 
 	})
 }
 
+func TestEntriesThatAFailingDiskCouldNotReplaceAreStillThere(t *testing.T) {
+	var failure error
+	l, err := OpenLog(t.TempDir(), func(*os.File) error { return failure })
+	check.Must(t, err)
+	defer l.Close()
+	check.Must(t, l.StoreLogs([]*raft.Log{{Index: 1, Term: 1}, {Index: 2, Term: 1}}))
+	failure = syscall.ENOSPC
+	check.Must(t, l.DeleteRange(2, 2))
+	check.Equal(t, "that the store has failed", l.StoreLog(&raft.Log{Index: 2, Term: 2}) != nil, true)
+	check.Must(t, l.GetLog(2, new(raft.Log)))
+}
+
 // threeEntries returns a segment with a frame for each, and the size of one.
 func threeEntries(t testing.TB) (content []byte, frame int) {
 	dir := t.TempDir()
