@@ -56,6 +56,9 @@ func (d *Daemon) reload(by string) (view.Reloaded, error) {
 	for _, key := range d.first.Rewritten(next) {
 		result.Warnings = append(result.Warnings, "the file that "+key+" names has changed, and is read again only at a restart")
 	}
+	if d.first.HTTP.Listen == "" && next.HTTP.Listen != "" {
+		result.Warnings = append(result.Warnings, "the HTTP port opens only at a restart, so no token works until then")
+	}
 	for _, warning := range result.Warnings {
 		d.log.Warn(warning)
 	}
