@@ -16,13 +16,13 @@ import (
 func TestTheWorkedExampleGivesTheVerdictsAndCostsThatItStates(t *testing.T) {
 	plant, gateway, dir := freeAddress(t), freeAddress(t), t.TempDir()
 	_, port, _ := net.SplitHostPort(gateway)
-	packs, err := filepath.Abs("../../mappings")
-	must(t, err)
-	here := strings.NewReplacer("127.0.0.1:5020", plant, "5502", port, `"mappings"`, strconv.Quote(packs), `"root"`, strconv.Itoa(os.Getuid()),
+	here := strings.NewReplacer("127.0.0.1:5020", plant, "5502", port, `"root"`, strconv.Itoa(os.Getuid()),
 		`"oven"`, `"oven"`+"\ntimeout = \"10s\"", "mbpoll", "mbpoll -o 10",
 		"approve ID", `approve $(reeflexd holds list | grep -oE '^[0-9a-f]{32}')`)
 	file := filepath.Join(dir, "reeflexd.toml")
 	must(t, os.WriteFile(file, []byte(here.Replace(blocksOf(t, "../README.md", "toml")[0])), 0o600))
+	install, _, _ := strings.Cut(blocksOf(t, "../README.md", "sh")[2], "#")
+	must(t, exec.Command(binary, append(strings.Fields(install)[1:], "--config", file)...).Run())
 	spawn(t, binary, "sim", "--listen", plant).await("The plant serves")
 	spawn(t, binary, "run", "--config", file).await("msg=ready")
 	run := func(script string) string {
