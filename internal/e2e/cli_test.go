@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"reeflexd/internal/door/view"
+	"reeflexd/internal/gate"
 	"reeflexd/ot/modbus/modbustest"
 )
 
@@ -32,7 +34,8 @@ func TestAnOperatorSeesAndAnswersHoldsFromTheCommandLine(t *testing.T) {
 	m := g.oven()
 	m.expect(passed, tempSP, 900)
 	m.expect(held, tempSP, 800)
-	id := g.onlyHold().ID[:8]
+	id := cliJSON[[]view.Hold](g, "holds", "list")[0].ID[:8]
+	equal(t, "the pending holds", cliJSON[view.Status](g, "status").PendingHolds, 1)
 	contains(t, g.cli("holds", "list"), id, "tuner wants to lower oven.temp_sp from 90 to 80 degC (safe range 20 to 90 degC)")
 	contains(t, g.cli("holds", "show", id), "physical_envelope", "1 more physical_envelope to tuner for 1h")
 	contains(t, g.cli("explain", "oven.temp_sp", "80", "--client", "tuner"), "require_approval", id)
@@ -46,6 +49,7 @@ func TestAnOperatorSeesAndAnswersHoldsFromTheCommandLine(t *testing.T) {
 
 	g.cli("budgets", "grant", "tuner", "physical_envelope=0.5", "--for", "10m")
 	contains(t, g.cli("budgets"), "1.5 (0.5 granted)", "human:lead granted")
+	equal(t, "the grants", len(cliJSON[gate.Usage](g, "budgets").Grants), 1)
 	m.expect(refused, tempSP, 810)
 	m.expect(passed, fanSpeed, 10)
 	contains(t, g.fails(1, "budgets", "grant", "tuner", "envelope=1"), "none of the budgets")

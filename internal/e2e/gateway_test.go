@@ -3,6 +3,7 @@ package e2e
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -16,10 +17,12 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"reeflexd/budgets"
+	"reeflexd/decide/holds"
 	"reeflexd/internal/audit"
 	"reeflexd/internal/check"
+	"reeflexd/internal/config"
+	"reeflexd/internal/door/control"
 	"reeflexd/internal/door/view"
-	"reeflexd/internal/gate"
 	"reeflexd/mappings"
 )
 
@@ -250,7 +253,20 @@ func cliJSON[T any](g *gateway, args ...string) (value T) {
 	return value
 }
 
-func (g *gateway) status() view.Status { return cliJSON[view.Status](g, "status") }
+// askDaemon makes the call that a command would make, without the cost of starting a program.
+func askDaemon[In, Out any](g *gateway, call func(context.Context, *control.Client, In) (Out, error), in In) Out {
+	g.t.Helper()
+	stateDir, err := config.DaemonDir(filepath.Join(g.dir, "reeflexd.toml"))
+	must(g.t, err)
+	out, err := call(context.Background(), control.NewClient(stateDir), in)
+	must(g.t, err)
+	return out
+}
+
+func (g *gateway) status() view.Status {
+	g.t.Helper()
+	return askDaemon(g, control.Status.Ask, control.None{})
+}
 
 func (g *gateway) addr(device string) string {
 	g.t.Helper()
@@ -263,7 +279,10 @@ func (g *gateway) addr(device string) string {
 	return ""
 }
 
-func (g *gateway) pending() []view.Hold { return cliJSON[[]view.Hold](g, "holds", "list") }
+func (g *gateway) pending() []view.Hold {
+	g.t.Helper()
+	return askDaemon(g, control.Holds.Ask, []holds.Status{holds.Pending})
+}
 
 func (g *gateway) onlyHold() view.Hold {
 	g.t.Helper()
@@ -275,7 +294,7 @@ func (g *gateway) onlyHold() view.Hold {
 }
 
 func (g *gateway) used(client string, dimension budgets.Dimension) (used float64) {
-	for _, gauge := range cliJSON[gate.Usage](g, "budgets").Gauges {
+	for _, gauge := range askDaemon(g, control.Budgets.Ask, control.None{}).Gauges {
 		if gauge.Client == client && gauge.Dimension == dimension {
 			used += gauge.Used
 		}
