@@ -191,7 +191,7 @@ func TestAReportSaysWhatMovedWhoAnsweredAndWhichRulePesters(t *testing.T) {
 
 	for range 2 {
 		contains(t, strings.Join(strings.Fields(g.cli("audit", "report", "--since", "7d")), " "), "10 of its 12 holds got no answer", "Nobody answered 10",
-			"Approved but not used 1", "27 to 47 degC", "2 of 10 0.2 of 1", "27 degC 40 degC", "tuner 1 oven.temp_sp from 47 to 95 degC is outside")
+			"Approved but not used 1", "27 to 47 degC", "2 of 10 0.2 of 1", "27 degC 40 degC", "tuner oven 1 oven.temp_sp from 47 to 95 degC is outside")
 		page := g.cli("audit", "report", "--html")
 		contains(t, page, "<svg", "oven.temp_sp by tuner", "&lt;script&gt;")
 		equal(t, "whether the page has a script", strings.Contains(page, "<script"), false)
