@@ -12,15 +12,15 @@ import (
 )
 
 var (
-	// ruleKeys mean something only for a point with a verb.
-	ruleKeys = []string{
+	// verbKeys mean something only for a point with a verb.
+	verbKeys = []string{
 		"exclude", "safe", "override", "carries", "stops", "max_step", "max_travel", "max_writes",
 		"max_rate", "max_reversals", "max_changes", "min_dwell", "on_limit", "trip_for", "toward_safe",
 		"interlocks", "current_from", "keepalive", "reversibility", "blast_radius", "approvals",
 	}
 	// parameterKeys belong to the parameter, which aliases share.
 	parameterKeys = slices.Concat(
-		[]string{"description", "waive", "unit", "readable", "heartbeat", "verb", "safety_function", "range", "values"}, ruleKeys)
+		[]string{"description", "waive", "unit", "readable", "heartbeat", "verb", "safety_function", "range", "values"}, verbKeys)
 )
 
 // Each write searches these lists, and each alias lays them out again.
@@ -59,14 +59,14 @@ func (d *draft) readParameter() {
 	switch {
 	case d.Heartbeat:
 		const hint, message = "remove it, or remove heartbeat", "a heartbeat takes any value at any time, so it has no verb and no rules"
-		refuse(t.Among(slices.Concat([]string{"verb", "range", "values", "max_length"}, ruleKeys)...), hint, message)
+		refuse(t.Among(slices.Concat([]string{"verb", "range", "values", "max_length"}, verbKeys)...), hint, message)
 		if d.SafetyFunction {
 			t.Get("safety_function").Problemf(hint, message)
 		}
 	case !t.Get("verb").Present():
-		refuse(t.Among(ruleKeys...), "add a verb, or remove this", "has no effect on a point without a verb, which is read only")
+		refuse(t.Among(verbKeys...), "add a verb, or remove this", "has no effect on a point without a verb, which is read only")
 	case d.Verb != "":
-		d.checkRules()
+		d.checkVerbKeys()
 		d.checkOverTime()
 	}
 }
@@ -91,8 +91,8 @@ func (d *draft) readMeaning() {
 	}
 }
 
-// checkRules looks at which keys stand together, and so holds even where one of them was wrong.
-func (d *draft) checkRules() {
+// checkVerbKeys looks at which keys stand together, and so holds even where one of them was wrong.
+func (d *draft) checkVerbKeys() {
 	t := d.table
 	if len(t.Among("range", "values")) == 0 {
 		const hint = "add range = [MIN, MAX] or values = { NAME = NUMBER }"
