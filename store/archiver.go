@@ -8,6 +8,8 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"reeflexd/internal/disk"
 )
 
 // Policy says when records are archived, and when archives are deleted.
@@ -72,7 +74,7 @@ func (s *Store) archiveOne(size uint64) (done bool, err error) {
 	if err != nil {
 		return false, s.discard(a, err)
 	}
-	if err := syncDir(a.folder()); err != nil {
+	if err := disk.Sync(a.folder()); err != nil {
 		return false, err
 	}
 	err = s.changeExtents(func(_ *writer, at *extents) error {

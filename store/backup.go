@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 
 	bolt "go.etcd.io/bbolt"
+
+	"reeflexd/internal/disk"
 )
 
 // A manifest starts the stream of a backup. Each archive follows, and then the records that are in none.
@@ -99,7 +101,7 @@ func SaveBackup(dir, stateDir string, from io.Reader) (Proof, error) {
 	if err != nil {
 		return Proof{}, fmt.Errorf("the copy does not verify, so the original or the destination is at fault: %w", err)
 	}
-	return proof, move(draft, dir)
+	return proof, disk.Move(draft, dir)
 }
 
 func receiveBackup(dir string, identity map[string][]byte, in receiver) error {
@@ -127,7 +129,7 @@ func receiveBackup(dir string, identity map[string][]byte, in receiver) error {
 			return err
 		}
 	}
-	if err := syncDir(filepath.Join(dir, ArchiveFolder)); err != nil {
+	if err := disk.Sync(filepath.Join(dir, ArchiveFolder)); err != nil {
 		return err
 	}
 	return build(dir, m.State, m.Floor, m.Archived, func(db *bolt.DB) error { return receiveRecords(db, in, m.Head) })
@@ -176,7 +178,7 @@ func build(dir string, state State, floor, archived Link, fill func(*bolt.DB) er
 	if err == nil {
 		err = fill(db)
 	}
-	return errors.Join(err, db.Sync(), matchMetaPages(db, true, syncData), db.Close(), syncDir(dir))
+	return errors.Join(err, db.Sync(), matchMetaPages(db, true, syncData), db.Close(), disk.Sync(dir))
 }
 
 // check looks at a state folder as a daemon's start does, and verifies its chain.

@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"reeflexd/internal/disk"
 )
 
 // writeFile writes a private file and syncs it, or leaves none.
@@ -42,25 +44,9 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
-}
-
-// move renames a file, durably.
-func move(from, to string) error {
-	if err := os.Rename(from, to); err != nil {
-		return err
-	}
-	return syncDir(filepath.Dir(to))
-}
-
 func makeArchiveFolder(dir string) error {
 	if err := os.MkdirAll(filepath.Join(dir, ArchiveFolder), 0o700); err != nil {
 		return err
 	}
-	return syncDir(dir)
+	return disk.Sync(dir)
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"reeflexd/internal/disk"
 )
 
 const (
@@ -116,7 +118,7 @@ func (f *freezeWriter) open(p progress) error {
 		_, err = file.WriteAt(make([]byte, min(blockSize, freezeSize-at)), at)
 	}
 	if err == nil && end < freezeSize {
-		err = errors.Join(file.Sync(), syncDir(f.dir))
+		err = errors.Join(file.Sync(), disk.Sync(f.dir))
 	}
 	if err != nil {
 		return errors.Join(err, file.Close())
@@ -190,7 +192,7 @@ func (f *freezeWriter) markUnsaved(unsaved bool) {
 	}
 	if err == nil {
 		f.marked = unsaved
-		_ = syncDir(f.dir) // Nothing else is left to try.
+		_ = disk.Sync(f.dir) // Nothing else is left to try.
 	}
 }
 

@@ -15,6 +15,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"reeflexd/internal/disk"
 )
 
 // Whatever else a state folder has makes it this gateway's: certificates, keys, the trust list, copies of packs.
@@ -136,7 +138,7 @@ func copyBetween(from, to *os.Root, name string) (Hash, error) {
 func syncFolders(dir string) error {
 	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
-			err = syncDir(path)
+			err = disk.Sync(path)
 		}
 		return err
 	})

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"reeflexd/internal/disk"
 )
 
 // A restore builds in one folder of the state folder, and keeps what it replaces in another.
@@ -33,11 +35,11 @@ func install(from, dir string, identity []string) (kept string, err error) {
 	}
 	for _, name := range identity {
 		if old := filepath.Join(dir, name); exists(old) {
-			if err := move(old, filepath.Join(kept, name)); err != nil {
+			if err := disk.Move(old, filepath.Join(kept, name)); err != nil {
 				return kept, err
 			}
 		}
-		if err := move(filepath.Join(from, name), filepath.Join(dir, name)); err != nil {
+		if err := disk.Move(filepath.Join(from, name), filepath.Join(dir, name)); err != nil {
 			return kept, err
 		}
 	}
@@ -65,17 +67,17 @@ func install(from, dir string, identity []string) (kept string, err error) {
 		}
 	}
 	folder := filepath.Join(dir, ArchiveFolder)
-	if err = errors.Join(err, ownLike(dir, folder), syncDir(folder)); err != nil {
+	if err = errors.Join(err, ownLike(dir, folder), disk.Sync(folder)); err != nil {
 		return kept, err
 	}
-	if err := errors.Join(handOver(from, dir, FileName), syncDir(dir)); err != nil {
+	if err := errors.Join(handOver(from, dir, FileName), disk.Sync(dir)); err != nil {
 		return kept, err
 	}
 	// The new store needs none of the others, and the old one needed them to the last.
 	for _, name := range ownFiles[1:] {
 		err = errors.Join(err, os.RemoveAll(filepath.Join(dir, name)))
 	}
-	return kept, errors.Join(err, syncDir(dir))
+	return kept, errors.Join(err, disk.Sync(dir))
 }
 
 // replacedFiles names the files of the state folder that the rebuilt one does not share.
@@ -107,7 +109,7 @@ func keep(dir string, names []string) (string, error) {
 		}
 		err = os.Link(filepath.Join(dir, name), filepath.Join(kept, name))
 	}
-	return kept, errors.Join(err, syncDir(filepath.Join(kept, ArchiveFolder)), syncDir(kept), syncDir(dir))
+	return kept, errors.Join(err, disk.Sync(filepath.Join(kept, ArchiveFolder)), disk.Sync(kept), disk.Sync(dir))
 }
 
 func handOver(from, dir, name string) error {

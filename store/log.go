@@ -10,6 +10,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"reeflexd/internal/disk"
 )
 
 // LogName is the write-ahead log's name in the state folder.
@@ -91,7 +93,7 @@ func (l *logWriter) erase(m mark) error {
 		}
 		clear(block)
 	}
-	return errors.Join(l.file.Truncate(logSize), l.sync(l.file), syncDir(filepath.Dir(l.path)))
+	return errors.Join(l.file.Truncate(logSize), l.sync(l.file), disk.Sync(filepath.Dir(l.path)))
 }
 
 func (l *logWriter) beginLap() { l.free = logSize - blockSize }

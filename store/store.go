@@ -25,6 +25,8 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"reeflexd/internal/disk"
 )
 
 // FileName is the store's name in the state folder.
@@ -166,7 +168,7 @@ func create(path string) error {
 	if err := os.Link(draft.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncDir(filepath.Dir(path))
+	return disk.Sync(filepath.Dir(path))
 }
 
 func initialise(tx *bolt.Tx) error {

@@ -15,11 +15,11 @@ const belowTheGate = `budgets|decide|decide/holds|mapping|mapping/expression|ot|
 
 // layers says what of the project each package may import. The first row that matches a package applies.
 var layers = []struct{ packages, mayImport string }{
-	{`decide|budgets|ot|mapping/expression`, ``},
+	{`decide|budgets|ot|mapping/expression|internal/disk`, ``},
 	{`decide/holds`, `decide`},
 	{`ot/.*test`, `ot|ot/.*|internal/check`},
-	{`ot/.*`, `ot|ot/.*`},
-	{`store`, `budgets`},
+	{`ot/.*`, `ot|ot/.*|internal/disk`},
+	{`store`, `budgets|internal/disk`},
 	{`internal/tomlfile`, `ot|internal/tomlfile/memory`},
 	{`mapping`, `budgets|decide|decide/holds|mapping/expression|ot|ot/opcua/nodeid|internal/tomlfile`},
 	{`internal/driver`, `mapping|ot|ot/.*|internal/(config/fault|tomlfile)`},

@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"reeflexd/internal/audit"
+	"reeflexd/internal/disk"
 )
 
 // savePatience is how long a sign-in or a sign-out waits for the disk. Both take effect without it.
@@ -74,15 +75,7 @@ func (f *sessionFile) replace(content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(f.path), 0o700); err != nil {
 		return err
 	}
-	draft, err := os.OpenFile(f.path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = draft.Write(content)
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), f.path)
+	return disk.Replace(f.path, content)
 }
 
 func sealWith(secret string) cipher.AEAD {

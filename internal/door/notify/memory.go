@@ -72,18 +72,6 @@ func loadMemory(path string, now time.Time) (memory, error) {
 	return m, err
 }
 
-func saveMemory(path string, content []byte) error {
-	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(content)
-	if err = errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
-}
-
 // follow brings the cases up to date. A hold takes over the case of the one that it has replaced.
 func (m *memory) follow(events []event, replaced map[string]bool, now time.Time) {
 	for _, c := range m.Cases {

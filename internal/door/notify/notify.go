@@ -21,6 +21,7 @@ import (
 
 	"reeflexd/internal/audit"
 	"reeflexd/internal/config"
+	"reeflexd/internal/disk"
 	"reeflexd/internal/door/view"
 )
 
@@ -118,7 +119,7 @@ func (n *Notifier) keepSaved(path string, onDisk []byte, latest <-chan []byte, d
 		if bytes.Equal(content, onDisk) {
 			continue
 		}
-		err := saveMemory(path, content)
+		err := disk.Replace(path, content)
 		if err == nil {
 			onDisk = content
 		} else if !failing {

@@ -15,6 +15,7 @@ import (
 	"reeflexd/internal/audit"
 	"reeflexd/internal/check"
 	"reeflexd/internal/config"
+	"reeflexd/internal/disk"
 	"reeflexd/internal/door/view"
 	"reeflexd/internal/gate/state"
 )
@@ -44,7 +45,7 @@ func newNight(t *testing.T, after time.Duration) *night {
 
 func (n *night) restart() {
 	path := filepath.Join(n.t.TempDir(), fileName)
-	check.Must(n.t, saveMemory(path, audit.Encode(n.memory)))
+	check.Must(n.t, disk.Replace(path, audit.Encode(n.memory)))
 	var err error
 	n.memory, err = loadMemory(path, n.now)
 	check.Must(n.t, err)

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"reeflexd/internal/config"
+	"reeflexd/internal/disk"
 	"reeflexd/internal/pack/review"
 	"reeflexd/mapping"
 )
@@ -54,7 +55,7 @@ func (k Kept) Settle(cfg *config.Config) error {
 		if err := writeFile(draft, next); err != nil {
 			return err
 		}
-		if err := syncPath(draft); err != nil {
+		if err := disk.Sync(draft); err != nil {
 			return err
 		}
 		return os.Rename(draft, k.path(indexName))

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"reeflexd/internal/disk"
 	"reeflexd/internal/pack/review"
 	"reeflexd/mapping"
 )
@@ -44,7 +45,7 @@ func write(dir string, files map[string][]byte) error {
 		} else if entry.IsDir() {
 			mode = 0o755
 		}
-		return errors.Join(os.Chmod(path, mode), syncPath(path))
+		return errors.Join(os.Chmod(path, mode), disk.Sync(path))
 	})
 }
 
@@ -53,14 +54,6 @@ func writeFile(path string, data []byte) error {
 		return err
 	}
 	return os.WriteFile(path, data, 0o644)
-}
-
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
 }
 
 // change gives one process at a time a scratch folder beside the packs, from which a rename is atomic.

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"reeflexd/internal/disk"
 )
 
 const (
@@ -198,7 +200,7 @@ func (s *Store) writeFile(path string, content []byte, mode fs.FileMode) error {
 	if err := errors.Join(err, s.handOver(s.dir, dir, file.Name()), file.Chmod(mode), file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	return os.Rename(file.Name(), path)
+	return disk.Move(file.Name(), path)
 }
 
 // handOver keeps a command that root runs from leaving files which the daemon, the owner of the folder above, cannot use.
