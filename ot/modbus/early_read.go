@@ -49,7 +49,7 @@ func (w *write) readEarly(cells block) {
 	e := &earlyRead{cells: cells, writes: 1, over: make(chan struct{})}
 	e.exchange = exchange{device: d, client: w.client, pdu: d.readPDU(cells), deadline: now.Add(d.Timeout), sendBy: w.sendBy}
 	e.done = func(reply []byte, err error) {
-		e.data, e.failure = dataIn(e.pdu, slices.Clone(reply), err)
+		e.data, e.failure = e.dataIn(slices.Clone(reply), err)
 		close(e.over)
 	}
 	if e.pdu != nil {
@@ -67,6 +67,7 @@ func (w *write) takeEarlyRead(ctx context.Context, spans []ot.Span, values []ot.
 	select {
 	case <-e.over:
 	case <-ctx.Done():
+		w.leaveEarlyRead()
 		return false, w.whyEnded(ctx)
 	}
 	w.early = nil
@@ -84,9 +85,10 @@ func (w *write) takeEarlyRead(ctx context.Context, spans []ot.Span, values []ot.
 	return e.wide.count == 0 && len(spans) == 1, nil
 }
 
-// leaveEarlyRead is for a write that is over. A read that none waits for is not sent.
+// leaveEarlyRead is for a write that no longer needs it. A read that none waits for is not sent.
 func (w *write) leaveEarlyRead() {
 	if e, u := w.early, w.device.upstream; e != nil {
+		w.early = nil
 		u.mu.Lock()
 		defer u.unlock()
 		if e.writes--; e.writes == 0 {

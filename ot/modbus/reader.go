@@ -105,7 +105,7 @@ func (r reader) readRun(ctx context.Context, lane ot.Lane, cells run) ([]byte, e
 		x.wide = cells.block
 	}
 	reply, err := r.ask(ctx, x)
-	return dataIn(x.pdu, reply, err)
+	return x.dataIn(reply, err)
 }
 
 func (d *device) readPDU(cells block) []byte {
@@ -122,15 +122,18 @@ func (d *device) readPDU(cells block) []byte {
 	return pdu
 }
 
-func dataIn(pdu, reply []byte, err error) ([]byte, error) {
+// dataIn takes any exception to a wide read for a refusal, since a cell that nobody asks for may be the cause.
+func (x *exchange) dataIn(reply []byte, err error) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
 	switch code, refused := exceptionIn(reply); {
-	case !refused && fitOf(pdu, reply) == odd:
+	case !refused && fitOf(x.pdu, reply) == odd:
 		return nil, nil
 	case !refused:
 		return reply[2:], nil
+	case x.wide.count > 0:
+		return nil, nil
 	case code == busy:
 		return nil, errBusy
 	default:

@@ -1,7 +1,6 @@
 package modbus
 
 import (
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -17,6 +16,8 @@ type wideReads struct {
 	mu       sync.Mutex
 	answered []block
 	failed   []failedRead
+	// doubted is when one that had been answered was last not.
+	doubted time.Time
 }
 
 type failedRead struct {
@@ -63,17 +64,23 @@ func (w *wideReads) proven(cells block) bool {
 
 // note takes in what became of a wide read that was sent.
 func (w *wideReads) note(x *exchange, reply []byte, err error) {
-	data, err := dataIn(x.pdu, reply, err)
+	data, err := x.dataIn(reply, err)
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	proven := w.proven(x.wide)
+	if data == nil {
+		w.answered = slices.DeleteFunc(w.answered, func(known block) bool { return known.contains(x.wide) })
+	}
 	switch {
 	case data == nil && err == nil:
-		w.answered = slices.DeleteFunc(w.answered, func(known block) bool { return known.contains(x.wide) })
 		w.failed = append(w.failed, failedRead{x.wide, time.Now().Add(x.device.upstream.patience.refused)})
-	case w.proven(x.wide):
+	case data != nil && proven:
 	case data != nil:
 		w.answered = append(slices.DeleteFunc(w.answered, x.wide.contains), x.wide)
-	case x.expected && !errors.Is(err, errBusy):
+	case proven:
+		// It may be an outage, so the read gets one more try, once the device has answered another.
+		w.doubted = time.Now()
+	case x.expected && x.sentAt.After(w.doubted):
 		w.failed = append(w.failed, failedRead{block: x.wide})
 	}
 }

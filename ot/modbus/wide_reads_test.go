@@ -1,6 +1,7 @@
 package modbus
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -89,6 +90,8 @@ func TestAnOutageDoesNotEndWideReads(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	r.record(nil)
+	r.expectValues("[0]", span(ot.Holding, 0, 1))
 	seen := r.record(nil)
 	r.expectValues("[10 20 21]", apart...)
 	r.expectValues("[60 70]", later...)
@@ -241,4 +244,56 @@ func TestASharedReadOutlastsTheWriteThatBeganIt(t *testing.T) {
 	if got := found(); got != "map[0:0 2:2]" && got != "map[0:0 1:1 2:2]" || len(seen()) != 4 {
 		t.Error(got, seen())
 	}
+}
+
+// A gateway may answer for most registers, and not for those of a sensor that has failed.
+func TestAWideReadThatFailsLaterGivesWayToNarrowOnes(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		action mt.Action
+		lost   int
+	}{"no path": {mt.Action{Exception: 0x0B}, 0}, "busy": {mt.Action{Exception: 6}, 0}, "silence": {mt.Action{Ignore: true}, 2}} {
+		t.Run(name, func(t *testing.T) {
+			r := mappedRig(t, impatient)
+			r.expectValues("[10 20 21]", apart...)
+			r.plc.SetHook(onLongReads(c.action))
+			lost := 0
+			for range 5 {
+				if _, err := r.readSpans(t.Context(), apart...); err != nil {
+					lost++
+				}
+			}
+			if lost != c.lost {
+				t.Errorf("%d of 5 reads failed", lost)
+			}
+		})
+	}
+}
+
+// The gate gives up the read for a device that only observes, and still sends the write.
+func TestAWriteDoesNotWaitBehindAReadThatItHasGivenUp(t *testing.T) {
+	t.Parallel()
+	r := mappedRig(t, nil)
+	r.gate.sharing.Store(true)
+	gaveUp := make(chan struct{})
+	r.gate.onFinish(func(p *passage) ot.Answer {
+		ctx, cancel := context.WithCancel(p.ctx)
+		cancel()
+		_ = p.Link.Read(ctx, ot.Ordinary, []ot.Span{span(ot.Holding, 1, 1)}, make([]ot.Value, 1))
+		close(gaveUp)
+		return p.forward()
+	})
+	free, open := r.latch()
+	seen := r.record(func(mt.Frame) mt.Action {
+		<-free
+		return mt.Action{}
+	})
+	r.must(r.client().Send(1, read(9)))
+	r.await("the line is busy", func() bool { return len(seen()) > 0 })
+	c := r.client()
+	r.begin(c, 1)
+	<-gaveUp
+	open()
+	r.expectPassed(c)
+	r.expectAsked(seen(), read(9), mt.WriteRegister(1, 999))
 }
