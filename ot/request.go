@@ -58,6 +58,8 @@ type Request struct {
 	// Raw is the message as it came, for the record.
 	Raw  []byte
 	Link Link
+	// Unanswering is set if the device is known not to have answered its last request.
+	Unanswering bool
 }
 
 // Write is what a request puts in one cell: a Word in a register, a Bit in a

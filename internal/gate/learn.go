@@ -17,7 +17,7 @@ func (p *passage) saveAsSent(e *state.Entry) {
 	for i := range p.Items {
 		if it := &p.Items[i]; it.Reaches() && (it.Charged() || it.MayChange()) || it.JudgedAtStart {
 			stored := it.History.Stored
-			stored.Unseen = slices.Clone(stored.Unseen)
+			stored.Detach()
 			if it.Reaches() {
 				stored.Course = p.CourseAfter(it, e.Now.Uptime)
 				p.noteSent(it, &stored.Knowledge, false, e.Now.Uptime)

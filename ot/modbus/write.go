@@ -38,6 +38,7 @@ type write struct {
 func (c *connection) enter(d *device, client ot.Client, pdu []byte, asked request) *write {
 	w := &write{reader: reader{device: d, client: client}, from: c, like: asked.like}
 	w.request = ot.Request{Client: client, Device: d.Name, Ability: writeAbility, Writes: asked.writes, Raw: slices.Clone(pdu), Link: w}
+	w.request.Unanswering = d.trouble.Load() != nil
 	timed, cancel := ot.SendWithin(c.present, c.arrived(), d.Timeout)
 	ctx, withdraw := context.WithCancelCause(timed)
 	w.ctx, w.withdraw = ctx, func(why error) {

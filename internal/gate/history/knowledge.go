@@ -27,6 +27,8 @@ type Knowledge struct {
 	Mark  Value      `json:"mark,omitzero"`
 	// Displaced is set when the latest unseen value was changed elsewhere, or is overdue.
 	Displaced bool `json:"displaced,omitzero"`
+	// Left is set when a reading has left the latest value, and only an unread one could explain that.
+	Left bool `json:"left,omitzero"`
 	// Resolution is the coarsest of the addresses at which the value was read or written.
 	Resolution float64 `json:"resolution,omitzero"`
 
@@ -58,6 +60,8 @@ type Sent struct {
 	// Unread was sent with no read before it. Several stands for a run of such values, and has none of its own.
 	Unread  bool `json:"unread,omitzero"`
 	Several bool `json:"several,omitzero"`
+	// Passed is before a value that a reading has shown, and stays in force since that reading may have been an older one.
+	Passed bool `json:"passed,omitzero"`
 	// restored was last sent before a restart, and so longer ago than At says.
 	restored bool
 }
@@ -95,6 +99,7 @@ func (k *Knowledge) See(p *mapping.Parameter, s Sighting, settle holds.Span) (mi
 	read, reported := s.Value.Known(), k.Displaced
 	moved := read && k.Shown.Known() && !k.Same(s.Value, k.Shown.Value)
 	astray := moved && !k.onTheWay(p, s)
+	k.Left = k.Left || moved && k.leaves(p, s)
 	retargeted := s.Own.Known() && k.Own.Known() && !k.Same(s.Own, k.Own.Value) &&
 		!slices.ContainsFunc(k.Unseen, func(v Sent) bool { return !v.Value.Known() || k.holds(p, s, v.Value.Value) })
 	seen := k.countSeen(p, s, moved, settle)
@@ -133,6 +138,7 @@ func (k *Knowledge) See(p *mapping.Parameter, s Sighting, settle holds.Span) (mi
 	case len(k.Unseen) > 0:
 		elsewhere = astray && seen == 0 || retargeted || k.Since+settle <= s.At
 		k.Displaced = k.Displaced || elsewhere
+		k.notePassed(p, s)
 	case !latest.Value.Known():
 		elsewhere = moved
 	case k.Shows(p, s, latest.Value.Value, !k.Exact || p.CurrentFrom != nil):
@@ -157,27 +163,24 @@ func (k *Knowledge) See(p *mapping.Parameter, s Sighting, settle holds.Span) (mi
 // countSeen returns how many of the unseen values a read accounts for. A reading that has not
 // changed may be from before them all, so it cannot prove a later value that merely equals it.
 func (k *Knowledge) countSeen(p *mapping.Parameter, s Sighting, moved bool, settle holds.Span) (n int) {
-	if len(k.Unseen) > 0 && k.Unseen[0].Several {
-		// Any reading may be one of those.
-		return 0
-	}
+	unseen := k.provable(p, s, moved)
 	// With current_from it is the written register that tells one sent value from another.
 	news := moved && (!s.Own.Known() || k.Own.Known() && !k.Same(s.Own, k.Own.Value))
 	if news {
-		if i := slices.IndexFunc(k.Unseen, func(v Sent) bool { return k.Shows(p, s, v.Value.Value, false) }); i >= 0 {
+		if i := slices.IndexFunc(unseen, func(v Sent) bool { return k.Shows(p, s, v.Value.Value, false) }); i >= 0 {
 			return i + 1
 		}
 	}
 	if news && !Near(p, s.Value, k.Shown.Value) {
-		for i, v := range k.Unseen {
-			if k.Shows(p, s, v.Value.Value, true) && (n == 0 || Nearer(s.Value, v.Value.Value, k.Unseen[n-1].Value.Value)) {
+		for i, v := range unseen {
+			if k.Shows(p, s, v.Value.Value, true) && (n == 0 || Nearer(s.Value, v.Value.Value, unseen[n-1].Value.Value)) {
 				n = i + 1
 			}
 		}
 		return n
 	}
 	rounded := moved || !k.Shown.Known() || k.Since+settle <= s.At
-	for n < len(k.Unseen) && k.Shows(p, s, k.Unseen[n].Value.Value, rounded) {
+	for n < len(unseen) && k.Shows(p, s, unseen[n].Value.Value, rounded) {
 		n++
 	}
 	return n
@@ -186,7 +189,7 @@ func (k *Knowledge) countSeen(p *mapping.Parameter, s Sighting, moved bool, sett
 func (k *Knowledge) retire(n int) {
 	if n > 0 {
 		k.Last, k.Unseen, k.Exact = k.Unseen[n-1], k.Unseen[n:], false
-		k.Displaced = k.Displaced && len(k.Unseen) > 0
+		k.Displaced, k.Left = k.Displaced && len(k.Unseen) > 0, k.Left && len(k.Unseen) > 0
 	}
 }
 
@@ -210,11 +213,12 @@ func (k *Knowledge) Same(a, b ot.Value) bool {
 
 // onTheWay reports whether a reading that is none of the values sent may be a ramp towards one, or noise.
 func (k *Knowledge) onTheWay(p *mapping.Parameter, s Sighting) bool {
-	towards := func(target ot.Value) bool {
-		return Continuous(p) && Between(s.Value, k.Shown.Value, target, SlackOf(p))
-	}
-	return !IsSafe(p, s.Value) && (towards(s.Own) || towards(k.Own.Value) ||
-		slices.ContainsFunc(k.Unseen, func(v Sent) bool { return !v.Value.Known() || towards(v.Value.Value) }))
+	return !IsSafe(p, s.Value) && (k.towards(p, s, s.Own) || k.towards(p, s, k.Own.Value) ||
+		slices.ContainsFunc(k.Unseen, func(v Sent) bool { return !v.Value.Known() || !v.Passed && k.towards(p, s, v.Value.Value) }))
+}
+
+func (k *Knowledge) towards(p *mapping.Parameter, s Sighting, target ot.Value) bool {
+	return Continuous(p) && Between(s.Value, k.Shown.Value, target, SlackOf(p))
 }
 
 // CatchingUp reports whether the latest value sent is best explained as not shown yet.
@@ -262,7 +266,7 @@ func (k *Knowledge) Add(v Sent, newMove bool) {
 		k.Unseen[0].Value = Value{}
 	}
 	if newMove {
-		k.Since, k.Mark, k.Displaced = v.At, k.Shown, false
+		k.Since, k.Mark, k.Displaced, k.Left = v.At, k.Shown, false, false
 	}
 }
 

@@ -16,6 +16,10 @@ func (p *Plan) compareWithInForce(now holds.Span) {
 		if !it.Tracked() || it.assumed {
 			continue
 		}
+		if p.PassesUnread && !onlyStops {
+			it.Known, it.From, it.FromUnread = it.History.Knowledge, it.History.Current(), true
+			continue
+		}
 		s := p.findInForce(it)
 		switch it.followSent(); {
 		case it.Kept:
@@ -27,8 +31,6 @@ func (p *Plan) compareWithInForce(now holds.Span) {
 			it.inDoubt = true
 		case onlyStops && it.Carried && !it.Stops() && !s.Value.Known():
 			p.carryUnread(it)
-		case p.PassesUnread && !onlyStops:
-			it.From, it.FromUnread = it.History.Current(), true
 		default:
 			p.compare(it, s, stops, now)
 		}
@@ -47,12 +49,16 @@ func (p *Plan) findInForce(it *Item) history.Sighting {
 	it.inForce, it.Read, it.From = slices.Clip(p.inForce[first:]), s.Value, s.Value
 	switch {
 	case !s.Value.Known():
-	case k.HasUnread() && history.Nearer(it.To.Value, k.Latest().Value.Value, s.Value):
-		// Somebody else may have put it there.
 	case (len(k.Unseen) > 0 && !k.Displaced || k.RoundsLast(s.At, p.Settle())) && k.Latest().Value.Known():
 		it.From = k.Latest().Value.Value
 	case s.Own.Known():
 		it.From = s.Own
+	}
+	// With unread values, nothing says whether the reading is late or somebody else's. So the farther counts.
+	if latest := k.Latest().Value.Value; latest.IsNumber() && s.Value.IsNumber() && (k.Left || k.HasUnread()) {
+		if it.From = latest; history.Nearer(it.To.Value, latest, s.Value) {
+			it.From = s.Value
+		}
 	}
 	return s
 }
@@ -62,7 +68,7 @@ func (p *Plan) compare(it *Item, s history.Sighting, stops bool, now holds.Span)
 	k, parameter, to := &it.Known, it.Point.Parameter, it.To.Value.Abridged()
 	again := k.Latest().Value.Equal(to)
 	switch {
-	case again && k.ShowsUnread(s.Value) && p.isSetpoint(it) && p.Device.Pack.RangeOnly(it.Point):
+	case again && k.CaughtUp(parameter, s) && p.rangeOnly(it):
 		it.Unchanged = true
 	case len(k.Unseen) > 0 || !s.Value.Known() && it.Point.CurrentFrom != nil:
 		it.Unchanged = false
@@ -96,7 +102,7 @@ func (p *Plan) compare(it *Item, s history.Sighting, stops bool, now holds.Span)
 	if it.Unchanged && !it.To.Safe && k.Interrupted(s.At) && (!stops || k.StopNamed && !p.Concerned[it.History].Named) {
 		it.Unchanged, it.Rewrites = false, true
 	}
-	it.Repeats = catchingUp && it.repeatable() && slices.Contains(k.Latest().Clients, p.Client.Name)
+	it.Repeats = catchingUp && it.repeatable() && slices.Contains(k.Latest().Clients, p.Client.Name) && (!k.Left || p.unlimited())
 }
 
 // others returns the values that an item's point may have besides from. Of a range, the ends say it all.

@@ -10,16 +10,19 @@ import (
 
 // OnlyNewSetpoints reports whether no reading could have a part in the verdict, as far as the configuration and the histories tell.
 // A value that may be a repeat is read for, since it is free only if the device has it.
+// So is one for a silent unit: its read fails at once, where a write would keep the line and its connection for a whole timeout.
 func (p *Plan) OnlyNewSetpoints() bool {
-	limits := &p.Client.Budgets
-	return limits.PhysicalWrites == budgets.Unlimited && limits.PhysicalEnvelope == budgets.Unlimited &&
-		p.Device.Protected() && !p.DeniedUnread && p.Call() == nil && p.Any((*Item).Reaches) &&
+	return p.unlimited() && !p.Request.Unanswering && p.Device.Protected() && !p.DeniedUnread && p.Call() == nil && p.Any((*Item).Reaches) &&
 		!p.Any(func(it *Item) bool { return !p.isNewSetpoint(it) && (!it.Beats() || it.shared()) })
 }
 
-// isNewSetpoint wants the write before it acknowledged. Else a read must first find the device, or writes to a silent unit would fill its line.
+func (p *Plan) unlimited() bool {
+	return p.Client.Budgets.PhysicalWrites == budgets.Unlimited && p.Client.Budgets.PhysicalEnvelope == budgets.Unlimited
+}
+
+// isNewSetpoint wants the write before it acknowledged, since the record counts from that value.
 func (p *Plan) isNewSetpoint(it *Item) bool {
-	if !p.isSetpoint(it) || !p.Device.Pack.RangeOnly(it.Point) || it.History.Outdated() {
+	if !p.isSetpoint(it) || !p.rangeOnly(it) || it.History.Outdated() {
 		return false
 	}
 	known := it.History.Current()
@@ -28,6 +31,11 @@ func (p *Plan) isNewSetpoint(it *Item) bool {
 
 func (p *Plan) isSetpoint(it *Item) bool {
 	return it.MayWrite() && it.sound() && !it.To.Safe && !it.shared() && it.Point.Setpoint() && len(p.Device.RulesOn(it.Point.Parameter)) == 0
+}
+
+// rangeOnly reports whether nothing in any pack depends on the value of an item's point.
+func (p *Plan) rangeOnly(it *Item) bool {
+	return p.Device.Pack.RangeOnly(it.Point) && len(p.Device.RulesOn(it.Point.Parameter)) == 0
 }
 
 // ReadsOnlyOwnValues reports whether the request has only setpoints, and its read has their cells and no other.

@@ -101,7 +101,11 @@ func BasisOf(p *price.Plan) *Basis {
 		if settled && toldByReading(point, s) {
 			return
 		}
-		if k.Unseen = tellingValues(point.Parameter, k.Unseen); b.Points == nil {
+		unread := k.HasUnread()
+		if k.Unseen = tellingValues(point.Parameter, k.Unseen); unread {
+			k.Unseen[0].Unread = true
+		}
+		if b.Points == nil {
 			b.Points = map[string]pointBasis{}
 		}
 		b.Points[onDevice(p, m.Physical[0])] = pointBasis{termsOf(p, m, point), k}
