@@ -51,6 +51,11 @@ type Operand struct {
 // Ref is the operand as the rule names it.
 func (o *Operand) Ref() string { return when(o.Device != "", o.Device+".") + o.Point.Name }
 
+// Same reports whether another rule's operand counts each value as this one does.
+func (o *Operand) Same(other *Operand) bool {
+	return o.Point == other.Point && o.Device == other.Device && (o.names == nil) == (other.names == nil) && slices.EqualFunc(o.names, other.names, ot.Value.Equal)
+}
+
 // Outline says in what terms the rule has the point, and what it counts as while it cannot be read.
 func (o *Operand) Outline() string {
 	p := o.Point

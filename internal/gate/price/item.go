@@ -67,6 +67,8 @@ type Item struct {
 
 	// Counts is false for a neighbour that the request leaves as it is.
 	Counts bool
+	// countsFor has the rules that make an unchanged neighbour count, until it is judged.
+	countsFor []BrokenRule
 	// Carried passes together with a safe value.
 	Carried bool
 	// The start of a machine puts carried points in force, also those that are only Implied and not in the request.

@@ -64,10 +64,11 @@ func (p *Plan) indexItems() {
 
 func (p *Plan) countsUnchanged(it *Item) bool {
 	point := it.Point
-	return it.wears ||
-		point.SafetyFunction && !point.WriteBack && !point.Packed() ||
-		point.Verb == decide.Mode && p.unmetInterlock(it) != nil ||
-		p.heldToRules(it, p.brokenRules(it))
+	if it.wears || point.SafetyFunction && !point.WriteBack && !point.Packed() || point.Verb == decide.Mode && p.unmetInterlock(it) != nil {
+		return true
+	}
+	it.countsFor = p.brokenRules(it)
+	return p.heldToRules(it, it.countsFor)
 }
 
 // unmetInterlock returns an interlock that is not met, cannot be read, or is changed by this request.

@@ -79,9 +79,9 @@ func (p *Plan) brokenRules(it *Item) (broken []BrokenRule) {
 	if it.Point == nil || len(p.Device.RulesOn(it.Point.Parameter)) == 0 || !p.Device.Environment.Live() || !p.boundByRules(it) {
 		return nil
 	}
+	s := p.situationOf(it)
 	for _, rule := range p.Device.RulesOn(it.Point.Parameter) {
-		s := p.situationOf(rule, it)
-		if p.work.CanFail(rule.Formula, s.after) == expression.No {
+		if s.under(rule); p.work.CanFail(rule.Formula, s.after) == expression.No {
 			continue
 		}
 		// A keepalive that stays as it is must not cost the stop in its block, nor make that wait for another device.
@@ -89,8 +89,10 @@ func (p *Plan) brokenRules(it *Item) (broken []BrokenRule) {
 			it.exempt[history.NearerToHolding] = true
 			continue
 		}
-		if !it.Carried {
-			p.Unread = append(p.Unread, s.unread...)
+		for _, o := range s.operands {
+			if o.unread && !it.Carried {
+				p.Unread = append(p.Unread, o.Ref())
+			}
 		}
 		nearer := rule.Formula.Nearer(s.before, s.after)
 		if (nearer || it.Unchanged || it.Repeats) && p.lapseIsWorse(rule, it, s.after) {
@@ -100,7 +102,11 @@ func (p *Plan) brokenRules(it *Item) (broken []BrokenRule) {
 			it.exempt[history.NearerToHolding] = true
 			continue
 		}
-		broken = append(broken, BrokenRule{rule, s.values, s.beside, p.work.CanHold(rule.Formula, s.after) == expression.No, nearer, s.apart})
+		b := BrokenRule{Rule: rule, Surely: p.work.CanHold(rule.Formula, s.after) == expression.No, Spent: nearer}
+		for _, o := range s.operands {
+			b.Values, b.Beside, b.Apart = append(b.Values, o.values), append(b.Beside, o.beside), b.Apart || o.apart
+		}
+		broken = append(broken, b)
 	}
 	slices.SortStableFunc(broken, func(a, b BrokenRule) int { return b.OnLimit.Compare(a.OnLimit) })
 	return broken
@@ -121,47 +127,6 @@ func (p *Plan) lapseIsWorse(rule *mapping.Rule, it *Item, after expression.State
 		}
 		return !rule.Formula.Nearer(lapsed, after)
 	})
-}
-
-// A situation has each operand of a rule after a request, and before it where the request moves it.
-type situation struct {
-	before, after expression.State
-	// values are those of the operands that it does not write, and unread names those of devices that were not asked.
-	values [][]ot.Value
-	beside []ot.Value
-	unread []string
-	apart  bool
-}
-
-func (p *Plan) situationOf(rule *mapping.Rule, judged *Item) situation {
-	n := len(rule.Operands)
-	p.looked += n + rule.Formula.Terms()
-	s := situation{before: make(expression.State, n), after: make(expression.State, n), values: make([][]ot.Value, n), beside: make([]ot.Value, n)}
-	for i := range rule.Operands {
-		o := &rule.Operands[i]
-		switch it := p.writerOf(o, judged); {
-		case it != nil && it.mayFailBeside(judged):
-			s.values[i], s.apart = append(slices.Clip(p.valuesBefore(it)), it.To.Value), true
-		case it != nil:
-			if s.after[i] = o.Count(it.To.Value); !it.Unchanged {
-				s.before[i] = o.Count(p.valuesBefore(it)...)
-			}
-			if it != judged {
-				s.beside[i] = it.To.Value
-			}
-			continue
-		case p.Owns(o):
-			s.values[i] = p.inForceOf(o.Point, true)
-		default:
-			var read bool
-			if s.values[i], read = p.Others.valuesOf(o); !read {
-				s.unread = append(s.unread, o.Ref())
-			}
-		}
-		s.values[i] = appendNew(nil, s.values[i]...)
-		s.after[i] = o.Count(s.values[i]...)
-	}
-	return s
 }
 
 // mayFailBeside reports whether a device can take one change of a request without another. A server takes or refuses
@@ -221,8 +186,9 @@ func (p *Price) noteBroken(broken []BrokenRule) {
 
 // ruleEdges lists the values of an item's point at which one of its rules may change its answer.
 func (p *Plan) ruleEdges(it *Item) (edges []float64) {
+	s := p.situationOf(it)
 	for _, rule := range p.Device.RulesOn(it.Point.Parameter) {
-		s := p.situationOf(rule, it)
+		s.under(rule)
 		for i := range rule.Operands {
 			if p.writerOf(&rule.Operands[i], it) == it {
 				edges = append(edges, rule.Formula.Edges(i, s.after)...)

@@ -14,14 +14,21 @@ import (
 
 // plantWithRules has some rules that each give the fan a bound of its own.
 func plantWithRules(t testing.TB, rules int) *plant {
+	var text []byte
+	for i := range rules {
+		text = fmt.Appendf(text, "[rules.r%d]\nrequire = 'fan + status <= %d'\n", i, 10+i)
+	}
+	return plantWith(t, string(text))
+}
+
+// plantWith has some more text in its pack.
+func plantWith(t testing.TB, text string) *plant {
 	dir := t.TempDir()
 	check.Must(t, os.CopyFS(dir, os.DirFS("../../../testdata")))
 	pack, err := os.OpenFile(filepath.Join(dir, "packs/plant/pack.toml"), os.O_APPEND|os.O_WRONLY, 0)
 	check.Must(t, err)
-	for i := range rules {
-		_, err = fmt.Fprintf(pack, "[rules.r%d]\nrequire = 'fan + status <= %d'\n", i, 10+i)
-		check.Must(t, err)
-	}
+	_, err = pack.WriteString(text)
+	check.Must(t, err)
 	check.Must(t, pack.Close())
 	d := newPlant(t)
 	d.config, err = config.Load(filepath.Join(dir, "reeflexd.toml"))

@@ -138,7 +138,11 @@ func (p *Plan) lookUp(it *Item, devices int) {
 // judgeItem looks up an item that is not weighed yet, with what its interlocks and rules make of the other points.
 func (p *Plan) judgeItem(it *Item) {
 	if it.Writable() && p.Device.Environment.Live() {
-		it.Interlock, it.Broken = p.unmetInterlock(it), p.brokenRules(it)
+		it.Interlock, it.Broken, it.countsFor = p.unmetInterlock(it), it.countsFor, nil
+		// A value that a stop has carried counts only from here on.
+		if it.Broken == nil || p.Any(func(other *Item) bool { return other.JudgedAtStart }) {
+			it.Broken = p.brokenRules(it)
+		}
 	}
 	if p.lookUpUnweighed(it); mapping.IsRule(it.Verdict.Rule) {
 		p.applyRules(it)

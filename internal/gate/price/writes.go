@@ -1,6 +1,8 @@
 package price
 
 import (
+	"slices"
+
 	"reeflexd/decide"
 	"reeflexd/internal/audit"
 	"reeflexd/mapping"
@@ -39,6 +41,10 @@ func (p *Plan) WritesOf() []audit.Write {
 			p.describe(it)
 		} else if !it.Counts && (!it.bound || it.assumed || !p.forecast && len(p.Exceeds) == 0) {
 			continue
+		}
+		if len(writes) == 1 {
+			// Where two count, most often all do.
+			writes = slices.Grow(writes, len(p.Items)-i)
 		}
 		writes = append(writes, it.Write())
 	}
