@@ -129,7 +129,20 @@ func written(b *testing.B, pid int) float64 {
 	return n
 }
 
-// BenchmarkDiskBytesPerDecision is in the steady state, with archiving and trimming.
+// writtenAtRest waits for the archives and the index, which follow a burst by some seconds.
+func writtenAtRest(b *testing.B, pid int) float64 {
+	const longerThanTheIndexRests = 2500 * time.Millisecond
+	for before := written(b, pid); ; {
+		time.Sleep(longerThanTheIndexRests)
+		now := written(b, pid)
+		if now == before {
+			return now
+		}
+		before = now
+	}
+}
+
+// BenchmarkDiskBytesPerDecision is in the steady state, with archiving, trimming and indexing.
 func BenchmarkDiskBytesPerDecision(b *testing.B) {
 	for _, work := range []struct {
 		name              string
@@ -144,8 +157,7 @@ func BenchmarkDiskBytesPerDecision(b *testing.B) {
 				steps[i] = g.oven().repeats(work.name, changing(uint16(i), 1))
 			}
 			together(16, 500, func(i int) { steps[i].do() })()
-			time.Sleep(time.Second)
-			before := written(b, g.cmd.Process.Pid)
+			before := writtenAtRest(b, g.cmd.Process.Pid)
 			for b.Loop() {
 				together(work.connections, work.each, func(i int) {
 					steps[i].do()
@@ -153,7 +165,7 @@ func BenchmarkDiskBytesPerDecision(b *testing.B) {
 				})()
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric((written(b, g.cmd.Process.Pid)-before)/float64(b.N*work.connections*work.each), "disk-B/decision")
+			b.ReportMetric((writtenAtRest(b, g.cmd.Process.Pid)-before)/float64(b.N*work.connections*work.each), "disk-B/decision")
 		})
 	}
 }

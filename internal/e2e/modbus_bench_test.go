@@ -69,15 +69,20 @@ func BenchmarkModbusWrite(b *testing.B) {
 func BenchmarkModbusSixteen(b *testing.B) {
 	const connections, each = 16, 50
 	read := modbustest.Read(ot.Holding, 0, 10)
+	change := func(connection uint16) func() []byte { return changing(connection, 1) }
 	for _, work := range []struct {
-		name string
-		pdus func(connection uint16) func() []byte
+		name, budgets string
+		pdus          func(connection uint16) func() []byte
 	}{
-		{"reads", func(uint16) func() []byte { return func() []byte { return read } }},
-		{"writes", func(connection uint16) func() []byte { return changing(connection, 1) }},
+		{"reads", ample, func(uint16) func() []byte { return func() []byte { return read } }},
+		{"writes", ample, change},
+		{"unread", unlimited, change},
 	} {
 		b.Run(work.name, func(b *testing.B) {
-			g, device := startSetpoints(b, connections, "max_inflight = 16\n")
+			device := modbustest.NewDevice(b)
+			g := newGateway(b, modbusDevice("oven", device.Addr(), 1)+"max_inflight = 16\n"+tuner+work.budgets)
+			g.replaceOvenPack(benchPack(connections))
+			g.start()
 			crowd := func(name, address string) *trial {
 				var steps [connections]*trial
 				for i := range steps {

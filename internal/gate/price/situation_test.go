@@ -17,7 +17,7 @@ func TestRulesThatHoldAllocateNoMoreThanOneDoes(t *testing.T) {
 }
 
 func TestTheBrokenRuleOfAnUnchangedNeighbourIsWorkedOutOnce(t *testing.T) {
-	d := plantWith(t, "[rules.idle]\nwhen = 'drive == \"running\"'\nrequire = 'status <= 10'\n")
+	d := plantWith(t, "[rules.idle]\nwhen = \"drive == 'running'\"\nrequire = 'status <= 10'\n")
 	d.shows[register(drive)], d.shows[register(status)] = ot.Word(running), ot.Word(11)
 	alone, beside := d.price(write("tuner", drive, running)), d.price(write("tuner", drive, running, 5))
 	check.Equal(t, "the verdict", beside.Verdict, Deny("reeflexd.rule/idle"))
