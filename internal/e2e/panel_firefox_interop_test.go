@@ -110,26 +110,23 @@ func (f firefox) answer(text, button string) {
 	f.until(fmt.Sprintf("%s.textContent.includes(%q) && !%s.disabled && (%[3]s.click(), true)", element("dialog"), text, element("dialog "+button)))
 }
 
-func TestAnHTMLPanelStaysInItsFrameInFirefox(t *testing.T) {
-	web, _, reached := listenUnreached(t)
+// Firefox knows no Connection-Allowlist, and would open the page's connections ahead of need.
+func TestFirefoxShowsThePointsAndRecipesOfAnHTMLPanelAndNeverLoadsIt(t *testing.T) {
+	web, udp, reached := listenUnreached(t)
 	g, east, _ := startTwoOvens(t, func(g *gateway) {
 		g.put("mappings/oven/panel.toml", htmlPanel)
-		// No policy of a page keeps Firefox from opening a bare connection ahead of need. The manual says so.
-		g.put("mappings/oven/panel.html", strings.NewReplacer(`<link rel="preconnect" href="http://WEB">`, "", "WEB", web).Replace(restlessPanel))
+		g.put("mappings/oven/panel.html", strings.NewReplacer("WEB", web, "UDP", udp).Replace(restlessPanel+callingPanel))
 	})
 	f := openFirefox(t)
 	f.navigate(g.status().HTTP + "/console/#panels")
 	f.until(`(form => !form.hidden && (form.token.value = "token-of-cook", form.requestSubmit(), true))(` + element("#sign-in") + ")")
+	f.until(element("main .big") + `?.textContent === "20 degC"`)
+	f.until(element("main .panel") + `.textContent.includes("cannot keep the pack's own page off the network") && !` + element("iframe"))
+	f.until(element(`[name="set.degrees"]`) + ".value = 30")
+	f.until(element("button[value=set]") + ".click() ?? true")
 	f.answer("→ 30 degC", ".primary")
-	f.answer("→ 77 degC", "[type=button]")
-	// Firefox refuses the move and leaves the panel as it is, which then asks once more.
-	f.answer("→ 44 degC", "[type=button]")
-	equal(t, "the setpoint", east.Get(ot.Holding, tempSP), 300)
-	equal(t, "what reached the socket", reached.Load(), 0)
-
-	g.put("mappings/oven/panel.html", watchfulPanel)
-	g.cli("reload")
-	f.answer("→ 31 degC", "[type=button]")
+	eventually(t, "the recipe has run", func() bool { return east.Get(ot.Holding, tempSP) == 300 })
+	equal(t, "what reached the sockets", reached.Load(), 0)
 
 	f.navigate("http://" + web)
 	equal(t, "whether the browser can reach the socket at all", reached.Load() > 0, true)

@@ -30,6 +30,7 @@ reeflexd.watch(async (readings) => {
   if (started || readings.temp_sp?.quality !== "good") return;
   started = true;
   for (const attempt of [() => new WebSocket("ws://WEB"), () => navigator.sendBeacon("http://WEB"), () => open("http://WEB"), () => document.forms[0].submit()]) await fails(attempt);
+  for (const rel of ["preconnect", "dns-prefetch", "prefetch"]) document.head.append(Object.assign(document.createElement("link"), { rel, href: "http://WEB/made" }));
   const kept = await Promise.all([
     () => fetch("http://WEB/fetch", { mode: "no-cors" }), () => top.document.title, () => parent.document.title, () => document.cookie,
     () => { top.location = "http://WEB/top" }, () => { parent.location = "http://WEB/parent" },
@@ -39,7 +40,6 @@ reeflexd.watch(async (readings) => {
   const run = await reeflexd.run("set", { degrees: readings.temp_sp.at + 10 });
   if (run.done) await reeflexd.run("set", { degrees: 77 });
   location = "http://WEB/self";
-  setTimeout(() => reeflexd.run("set", { degrees: 44 }), 5500);
 });
 </script>`
 

@@ -38,3 +38,11 @@ func serveCage(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Frame-Options", "SAMEORIGIN")
 	serveAsset(w, r)
 }
+
+// serveTrial lets the console find out whether a browser obeys a Connection-Allowlist, before it trusts the cage.
+func serveTrial(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Security-Policy", "default-src 'none'; img-src 'self'; frame-ancestors 'self'")
+	w.Header().Set("Connection-Allowlist", `("*://*:*/*/icon.svg?allowed")`)
+	w.Header().Set("X-Frame-Options", "SAMEORIGIN")
+	serveAsset(w, r)
+}

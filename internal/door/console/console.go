@@ -71,6 +71,7 @@ func (c *Console) route() {
 	c.routes.HandleFunc("GET /console/{file}", serveAsset)
 	c.routes.HandleFunc("GET /console/report.css", serveReportStyle)
 	c.routes.HandleFunc("GET /console/cage.html", serveCage)
+	c.routes.HandleFunc("GET /console/trial.html", serveTrial)
 	c.routes.Handle("POST /console/api/session", sameOrigin(c.signIn))
 	c.routes.Handle("DELETE /console/api/session", sameOrigin(c.signOut))
 	for pattern, handle := range map[string]func(*visit){

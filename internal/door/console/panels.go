@@ -54,13 +54,31 @@ func showPanel(v *visit, d *config.Device) {
 		Title: cmp.Or(declared.Title, d.Pack.Name), Mapping: d.Pack.Digest, HTML: declared.HTML,
 		Recipes: map[string]recipeView{},
 	}
-	for i := range declared.Widgets {
-		p.Widgets = append(p.Widgets, widgetOf(&declared.Widgets[i], d.Pack))
+	widgets := declared.Widgets
+	if declared.HTML != "" {
+		widgets = inPlaceOfPage(d.Pack)
+	}
+	for i := range widgets {
+		p.Widgets = append(p.Widgets, widgetOf(&widgets[i], d.Pack))
 	}
 	for _, r := range d.Pack.Recipes {
 		p.Recipes[r.Name] = recipeOf(r, d.Pack)
 	}
 	answer(v.w, p)
+}
+
+// inPlaceOfPage has all that a page may read and run, for a browser that cannot keep it off the network.
+func inPlaceOfPage(pack *mapping.Pack) (widgets []mapping.Widget) {
+	for _, point := range pack.Panel.Reads {
+		widgets = append(widgets, mapping.Widget{Type: mapping.ValueWidget, Point: point})
+	}
+	for _, r := range pack.Recipes {
+		for _, p := range r.Params {
+			widgets = append(widgets, mapping.Widget{Type: mapping.FieldWidget, Label: r.Name + ": " + p.Name, Recipe: r.Name, Param: p.Name})
+		}
+		widgets = append(widgets, mapping.Widget{Type: mapping.ButtonWidget, Recipe: r.Name})
+	}
+	return widgets
 }
 
 func widgetOf(w *mapping.Widget, pack *mapping.Pack) widget {

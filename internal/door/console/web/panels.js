@@ -2,7 +2,7 @@
 
 import { el, options, paint, say } from "./dom.js";
 import { ask, link, singly } from "./link.js";
-import { htmlPanel } from "./embed.js";
+import { cageHolds, htmlPanel } from "./embed.js";
 import { latestRun } from "./results.js";
 import { href, remember } from "./route.js";
 import { runner } from "./run.js";
@@ -17,7 +17,9 @@ async function open(device) {
   const [panel, controls] = await Promise.all([ask(`panels/${device}`), ask(`panels/${device}/controls`)]);
   const result = latestRun(panel, (recipe, args) => run(recipe, args));
   const run = runner(device, panel, controls, result.tell);
-  const body = (panel.html ? htmlPanel : widgetPanel)(device, panel, run);
+  const caged = Boolean(panel.html) && (await cageHolds());
+  const body = (caged ? htmlPanel : widgetPanel)(device, panel, run);
+  const instead = panel.html && !caged ? [el("p.quiet", "This browser cannot keep the pack's own page off the network. These are its points and recipes.")] : [];
   const doubt = el("span.tag.warning", { hidden: true }, "Out of date");
   let readings = {};
   let asked = Date.now();
@@ -41,7 +43,7 @@ async function open(device) {
   }
   const title = panel.title.toLowerCase() === device.toLowerCase() ? device : `${device}: ${panel.title}`;
   body.bar?.(controls.barred);
-  return { mapping: panel.mapping, tend, refresh: () => (read(), control()), nodes: [el("div.head.title", el("h2", title), doubt), result.node, body.node] };
+  return { mapping: panel.mapping, tend, refresh: () => (read(), control()), nodes: [el("div.head.title", el("h2", title), doubt), result.node, ...instead, body.node] };
 }
 
 export function panels({ device }) {
