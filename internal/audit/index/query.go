@@ -70,7 +70,7 @@ func (q *Query) Set(name, text string) (err error) {
 	case "verdict":
 		err = audit.ParseList(&q.Verdicts, text, parseClass)
 	case "rule":
-		err = audit.ParseList(&q.Rules, text, verbatim)
+		err = audit.ParseList(&q.Rules, text, parseRule)
 	case "before":
 		if q.Before, err = strconv.ParseUint(text, 10, 64); err != nil {
 			err = errors.New("give the next of the page before")
@@ -98,6 +98,14 @@ func ParseQuery(parameters url.Values) (q Query, _ error) {
 		}
 	}
 	return q, q.Check()
+}
+
+// parseRule refuses the short form that a pack's tests take, which would find nothing and say nothing.
+func parseRule(word string) (string, error) {
+	if !strings.Contains(word, "/") {
+		return "", fmt.Errorf("%.40q is not a rule's whole id, such as reeflexd.ot/interlock or reeflexd.rule/NAME", word)
+	}
+	return word, nil
 }
 
 func parseClass(word string) (Class, error) {
