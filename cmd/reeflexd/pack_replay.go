@@ -33,11 +33,19 @@ func (c *cli) packReplayCommand() *cobra.Command {
 		Long: "Decides the audit's requests again, in order, with the pack in DIR and today's clients and budgets.\n" +
 			"It reads no device and changes nothing, and works with the daemon running or not.",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			trial, err := c.trialConfig(args[0], flags)
+			pack, err := mapping.Load(args[0])
 			if err != nil {
 				return err
 			}
-			return c.withAudit(cmd.Context(), func(records control.Audit) error { return c.replay(cmd.Context(), trial, records, flags.since) })
+			cfg, err := load(c, config.LoadForTrial)
+			if err != nil {
+				return err
+			}
+			trial, err := c.trialConfig(cfg, pack, flags)
+			if err != nil {
+				return err
+			}
+			return c.withAudit(cmd.Context(), func(records control.Audit) error { return c.replay(cmd.Context(), cfg, trial, records, flags.since) })
 		},
 	}
 	cmd.Flags().StringSliceVar(&flags.devices, "device", nil, "a `device` that gets the pack (default: each that has a pack of its name)")
@@ -46,15 +54,7 @@ func (c *cli) packReplayCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *cli) trialConfig(dir string, flags replayFlags) (*config.Config, error) {
-	pack, err := mapping.Load(dir)
-	if err != nil {
-		return nil, err
-	}
-	cfg, err := load(c, config.LoadForTrial)
-	if err != nil {
-		return nil, err
-	}
+func (c *cli) trialConfig(cfg *config.Config, pack *mapping.Pack, flags replayFlags) (*config.Config, error) {
 	if pack.ForSite() {
 		if !c.json {
 			c.say(fmt.Sprintf("replaying with %s on %s", pack.Edition(), config.TheSite))
@@ -108,14 +108,14 @@ func packsByDevice(cfg *config.Config, pack *mapping.Pack, flags replayFlags) (p
 }
 
 // replay prints each finding as it comes: with --json as JSON Lines, of which the last is the summary.
-func (c *cli) replay(ctx context.Context, trial *config.Config, records control.Audit, since time.Time) error {
+func (c *cli) replay(ctx context.Context, inForce, trial *config.Config, records control.Audit, since time.Time) error {
 	head, err := records.Head()
 	if err != nil {
 		return err
 	}
 	progress := startProgress("replaying records")
 	options := replay.Options{
-		Since:    since,
+		Since: since, InForce: inForce,
 		Progress: func(seq uint64) { progress.set(int(seq), int(head.Seq)) },
 		Found: func(f replay.Finding) error {
 			line := audit.Encode(f)

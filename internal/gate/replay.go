@@ -11,6 +11,7 @@ import (
 	"reeflexd/internal/gate/price"
 	"reeflexd/internal/gate/record"
 	"reeflexd/internal/gate/state"
+	"reeflexd/mapping"
 	"reeflexd/ot"
 	"reeflexd/store"
 )
@@ -24,6 +25,8 @@ type Redecision struct {
 	ByValue bool
 	// Timed says that a repeat of it is charged too, or renews a keepalive.
 	Timed bool
+	// Renewed has its keepalives and modes, whose free repeats must meet their rules each time.
+	Renewed []*mapping.Point
 	// Unread names the points of other devices that it rests on, and that the audit lacks.
 	Unread []string
 	// Record is made only if the decision is not the one that the audit has.
@@ -82,6 +85,11 @@ func (g *Gate) Redecide(request *ot.Request, reader ot.Reader, recorded *audit.R
 	}
 	again := Redecision{Verdict: p.Verdict, ByValue: p.DeniedByValue(), Unread: slices.Compact(slices.Sorted(slices.Values(p.Unread)))}
 	again.Timed = len(p.Charges) > 0 || p.Any(func(it *price.Item) bool { return it.Reaches() && it.Point.Keepalive })
+	for i := range p.Items {
+		if it := &p.Items[i]; it.Moves() && (it.Point.Keepalive || it.Point.Verb == decide.Mode) {
+			again.Renewed = append(again.Renewed, it.Point)
+		}
+	}
 	if was, _ := Priced(recorded); was != p.Verdict.Decision || wasUnmapped(recorded) && p.Verdict.Rule != recorded.Rule {
 		again.Record = p.record(now)
 	}

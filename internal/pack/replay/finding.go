@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -25,6 +26,8 @@ type Finding struct {
 	// Now is nil if the verdict rests on the points in NeverRead.
 	Now       *decide.Verdict `json:"now"`
 	NeverRead []string        `json:"never_read,omitempty"`
+	// Repeats says that those were read, but that the audit has their values only for the first of some repeats.
+	Repeats bool `json:"repeats,omitzero"`
 	// Reason is the new verdict's, or else the recorded one's.
 	Reason string `json:"reason"`
 }
@@ -35,13 +38,7 @@ func findingOf(q *request, again gate.Redecision, missed []string) *Finding {
 	if !undecided && again.Record == nil {
 		return nil
 	}
-	f := &Finding{
-		DecisionID: q.record.DecisionID, Client: q.Client.Name, Device: q.Device,
-		Was: decide.Verdict{Decision: q.was, Rule: q.record.Rule},
-	}
-	if f.Client == "" {
-		f.Client = q.record.Address
-	}
+	f := q.newFinding()
 	if undecided {
 		f.NeverRead, f.Reason = missed, q.record.Reason
 	} else {
@@ -50,14 +47,25 @@ func findingOf(q *request, again gate.Redecision, missed []string) *Finding {
 	return f
 }
 
+func (q *request) newFinding() *Finding {
+	return &Finding{
+		DecisionID: q.record.DecisionID, Client: cmp.Or(q.Client.Name, q.record.Address), Device: q.Device,
+		Was: decide.Verdict{Decision: q.was, Rule: q.record.Rule},
+	}
+}
+
 func (f *Finding) String() string {
 	who := f.Client
 	if f.Count > 1 {
 		who += fmt.Sprintf(", %d times", f.Count)
 	}
 	if f.Now == nil {
-		return fmt.Sprintf("%s → unknown  %s: the new pack needs the value of %s, which was never read (recorded: %s)",
-			dryrun.Word(f.Was.Decision), who, strings.Join(f.NeverRead, ", "), f.Reason)
+		lack := "was never read"
+		if f.Repeats {
+			lack = "the audit has only for the first of these repeats"
+		}
+		return fmt.Sprintf("%s → unknown  %s: the new pack needs the value of %s, which %s (recorded: %s)",
+			dryrun.Word(f.Was.Decision), who, strings.Join(f.NeverRead, ", "), lack, f.Reason)
 	}
 	return fmt.Sprintf("%s → %s  %s: %s (%s)", dryrun.Word(f.Was.Decision), dryrun.Word(f.Now.Decision), who, f.Reason, f.Now.Rule)
 }

@@ -28,6 +28,8 @@ import (
 type Options struct {
 	// Since is the time from which findings count. Earlier records only carry the budgets along.
 	Since time.Time
+	// InForce, if set, is the configuration without the proposed pack.
+	InForce *config.Config
 	// Found is called for each finding, in order, and ends the replay if it fails.
 	Found func(Finding) error
 	// Progress, if set, is called with the seq of each record.
@@ -128,6 +130,8 @@ type request struct {
 	timed, assumed bool
 	// unread passed with no read.
 	unread bool
+	// unproven names the points that its repeats would need read again.
+	unproven []string
 	// counted is the uptime up to which its repeats are counted.
 	counted holds.Span
 }
@@ -198,7 +202,7 @@ func (r *replay) price(q *request) error {
 	}
 	// The basis is that of the first request, and not of its repeats.
 	q.finding, q.charges, q.record.Basis = findingOf(q, again, append(reader.missed, again.Unread...)), again.Charges, nil
-	q.timed, q.assumed = again.Timed, reader.assumed
+	q.timed, q.assumed, q.unproven = again.Timed, reader.assumed, r.unproven(q, again.Renewed)
 	return nil
 }
 
@@ -239,10 +243,14 @@ func (r *replay) count(record *audit.Record, finding *Finding, n int) error {
 	if record.Time.Before(r.Since) {
 		return nil
 	}
-	if q := r.requests.get(record.DecisionID); q != nil && q.assumed {
+	q := r.requests.get(record.DecisionID)
+	if q != nil && q.assumed {
 		r.Assumed += n
 	}
-	if r.Requests += n; finding == nil {
+	if q != nil && record.Kind == audit.Repeat {
+		finding = q.ofRepeats(finding)
+	}
+	if r.Requests += n; finding == nil || n == 0 {
 		return nil
 	}
 	f := *finding

@@ -138,7 +138,7 @@ func (s *site) replayWith(device string, pack *mapping.Pack) (findings []string,
 	summary, err := Run(context.Background(), trial, func(yield func(store.Record, error) bool) {
 		for i := 0; i < len(s.records) && yield(s.records[i], nil); i++ {
 		}
-	}, Options{Found: func(f Finding) error {
+	}, Options{InForce: s.config, Found: func(f Finding) error {
 		findings = append(findings, f.String())
 		return nil
 	}})
