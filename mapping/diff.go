@@ -15,6 +15,7 @@ import (
 // answers the reads which the packs ask for, and holds what it was sent.
 type differ struct {
 	old, new survey
+	site     SiteRules
 	// changes has up to most changes of each direction.
 	changes map[Direction][]Change
 	counts  map[Direction]int
@@ -23,16 +24,16 @@ type differ struct {
 	stopsChanges map[[2]**Parameter]stopsChange
 }
 
-// Diff compares two packs by what they mean to the gate.
-func Diff(old, proposed *Pack) Difference {
-	changes, counts := DiffUpTo(old, proposed, math.MaxInt)
+// Diff compares two packs by what they mean to the gate. Any device of the site packs may be one that uses them.
+func Diff(old, proposed *Pack, sitePacks ...*Pack) Difference {
+	changes, counts := DiffUpTo(old, proposed, RulesAt("", sitePacks), math.MaxInt)
 	return Difference{Old: old.Edition(), New: proposed.Edition(), Looser: counts[Looser] > 0, Changes: changes}
 }
 
 // DiffUpTo returns the first changes that Diff would, and counts all of them. It never holds the rest in memory.
-func DiffUpTo(old, proposed *Pack, most int) (first []Change, counts map[Direction]int) {
+func DiffUpTo(old, proposed *Pack, site SiteRules, most int) (first []Change, counts map[Direction]int) {
 	d := &differ{
-		old: surveyOf(old), new: surveyOf(proposed), most: most,
+		old: surveyOf(old), new: surveyOf(proposed), site: site, most: most,
 		changes: map[Direction][]Change{}, counts: map[Direction]int{}, stopsChanges: map[[2]**Parameter]stopsChange{},
 	}
 	d.compareHeaders()

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"reeflexd/mapping/expression"
 )
@@ -182,15 +183,38 @@ func meansOther(was *Point, now Operand, guardsOthers bool) string {
 		"while "+now.Ref()+" cannot be read, it counts as fewer values than before")
 }
 
-// compareForSite is for a measurement, whose range and values bind nothing but rules. The diff does not know those of a site.
+// SiteRules names, for a point's name, a rule of a site pack that sets it against other points.
+type SiteRules map[string]string
+
+// RulesAt finds those of one device, or of any if that is empty.
+func RulesAt(device string, sitePacks []*Pack) SiteRules {
+	found := SiteRules{}
+	for _, pack := range sitePacks {
+		for _, rule := range pack.Rules {
+			names := rule.names()
+			for _, name := range names {
+				if of, point, _ := strings.Cut(name, "."); len(names) > 1 && cmp.Or(device, of) == of {
+					found[point] = "the rule " + rule.Name + " of " + pack.Name
+				}
+			}
+		}
+	}
+	return found
+}
+
+// compareForSite is for a point's range and values, which say what it counts as while it cannot be read.
+// Those of a measurement bind nothing but rules, so it counts as in one even if none is known.
 func (r *revision) compareForSite() {
-	was, is := Operand{Point: r.was}, Operand{Point: r.is}
-	if !r.was.ReadOnly() || !r.is.ReadOnly() || r.new.ruled[r.is] != nil || !r.was.scalar() || !r.is.scalar() ||
+	if !r.was.scalar() || !r.is.scalar() ||
 		r.was.spellRange() == r.is.spellRange() && spellAll(r.was.Values, Choice.String) == spellAll(r.is.Values, Choice.String) {
 		return
 	}
-	if why := meansOther(r.was, is, true); why != "" {
-		r.differ.note(r.is, Change{What: "in a site pack's rule", From: was.Outline(), To: is.Outline(), Effect: unclear(why)})
+	rule := when(r.was.ReadOnly() && r.is.ReadOnly() && r.new.ruled[r.is] == nil, "a site pack's rule")
+	for _, point := range r.new.PointsOf(r.is.Parameter) {
+		rule = cmp.Or(r.site[point.Name], rule)
+	}
+	if why := meansOther(r.was, Operand{Point: r.is}, true); why != "" && rule != "" {
+		r.differ.note(r.is, Change{What: "in " + rule, From: r.was.Outline(), To: r.is.Outline(), Effect: unclear(why)})
 	}
 }
 

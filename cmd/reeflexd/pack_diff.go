@@ -3,9 +3,12 @@ package main
 import (
 	"errors"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
+	"reeflexd/internal/config"
+	"reeflexd/internal/pack/packdir"
 	"reeflexd/internal/pack/sheet"
 	"reeflexd/mapping"
 )
@@ -20,7 +23,7 @@ func (c *cli) packDiffCommand() *cobra.Command {
 			"Exits with 0 if the new one is the same or only tighter, 1 if it is looser, and 2 on an error.\n" +
 			"A change whose direction is unclear counts as looser. An empty folder stands for a pack that maps nothing.",
 		RunE: func(_ *cobra.Command, args []string) error {
-			difference, err := diffFolders(args[0], args[1])
+			difference, err := c.diffFolders(args[0], args[1])
 			if err == nil {
 				err = render(c, difference, func() error {
 					if format == "markdown" {
@@ -42,14 +45,19 @@ func (c *cli) packDiffCommand() *cobra.Command {
 	return cmd
 }
 
-func diffFolders(oldDir, newDir string) (mapping.Difference, error) {
+func (c *cli) diffFolders(oldDir, newDir string) (mapping.Difference, error) {
 	defer startProgress("comparing").end()
 	old, oldErr := loadOrNone(oldDir)
 	proposed, newErr := loadOrNone(newDir)
 	if err := errors.Join(oldErr, newErr); err != nil {
 		return mapping.Difference{}, err
 	}
-	return mapping.Diff(old, proposed), nil
+	sitePacks := packdir.SitePacks(filepath.Join(newDir, ".."))
+	// A reviewer may have no configuration.
+	if catalogue, err := load(c, config.LoadCatalogue); err == nil {
+		sitePacks = append(sitePacks, packdir.SitePacks(catalogue.PacksDir)...)
+	}
+	return mapping.Diff(old, proposed, sitePacks...), nil
 }
 
 // loadOrNone lets a pack that is new in a pull request be compared with nothing.

@@ -58,6 +58,10 @@ type MappingChanges []mappingChange
 // ChangesFrom finds what a configuration governs differently. That can take long, and needs no mutex.
 func ChangesFrom(before map[string]Governance, cfg *config.Config, oldPacks OldPacks) (changes MappingChanges) {
 	now := GovernanceOf(cfg)
+	var sitePacks []*mapping.Pack
+	for _, s := range cfg.SitePacks {
+		sitePacks = append(sitePacks, s.Pack)
+	}
 	note := func(key string, pack *mapping.Pack, r *audit.Record) {
 		was, known := before[key]
 		is, listed := now[key]
@@ -65,7 +69,7 @@ func ChangesFrom(before map[string]Governance, cfg *config.Config, oldPacks OldP
 			return
 		}
 		if r.Kind, r.Mapping = audit.Mapping, pack.Digest; known && (was.Mapping != is.Mapping || was.Base != is.Base) {
-			r.Diff = diffOf(was.Mapping, oldPacks(was.Mapping, was.Base), pack)
+			r.Diff = diffOf(was.Mapping, oldPacks(was.Mapping, was.Base), pack, mapping.RulesAt(key, sitePacks))
 		}
 		if changes = append(changes, mappingChange{key: key, record: r}); listed {
 			changes[len(changes)-1].after = &is
@@ -115,11 +119,11 @@ func (changes MappingChanges) Save(e *state.Entry, by string) (records []*audit.
 const maxChanges = 1000
 
 // diffOf takes a nil pack for one that is lost.
-func diffOf(from string, old, pack *mapping.Pack) *audit.Diff {
+func diffOf(from string, old, pack *mapping.Pack, site mapping.SiteRules) *audit.Diff {
 	if old == nil {
 		return &audit.Diff{From: from, Lost: true}
 	}
-	changes, counts := mapping.DiffUpTo(old, pack, maxChanges)
+	changes, counts := mapping.DiffUpTo(old, pack, site, maxChanges)
 	diff := &audit.Diff{From: from, Looser: counts[mapping.Looser], Total: counts[mapping.Looser] + counts[mapping.Tighter] + counts[mapping.Neutral]}
 	for _, change := range changes {
 		diff.Changes = append(diff.Changes, change.String())
