@@ -66,12 +66,19 @@ func isOwnName(name []byte) bool {
 }
 
 // WithoutSecrets returns the envelope with a keyed digest in place of the value of each
-// secret-named key, at any depth. Equal values have equal digests, so its Binding still binds
+// secret-named key, at any depth, and of the secrets in each URL. Equal values have equal digests, so its Binding still binds
 // them. The client is part of the digest, so that none can try out guesses at another's secret.
 // true, false and null stay: they hide nothing, and may be what an operator must see.
 func (s *Submission) WithoutSecrets(key []byte, client string) (*Submission, error) {
 	var out []byte
 	copied, secrets := 0, 0
+	digestOf := func(value jsontext.Value) string {
+		secrets++
+		digest := hmac.New(sha256.New, key)
+		fmt.Fprintf(digest, "%q", client)
+		writeTokens(digest, value)
+		return DigestPrefix + hex.EncodeToString(digest.Sum(nil)[:digestBytes])
+	}
 	for name, at := nextName(s.Raw, 0); name != nil; name, at = nextName(s.Raw, at) {
 		if name = unquote(name); isOwnName(name) || !isSecretName(string(name)) {
 			continue
@@ -80,20 +87,32 @@ func (s *Submission) WithoutSecrets(key []byte, client string) (*Submission, err
 		if kind := value.Kind(); kind == 't' || kind == 'f' || kind == 'n' {
 			continue
 		}
-		if secrets++; secrets > MaxSecrets {
-			return nil, fmt.Errorf("%w: it has more than %d keys that are named as secrets", ErrInvalidEnvelope, MaxSecrets)
+		if secrets > MaxSecrets {
+			break
 		}
-		digest := hmac.New(sha256.New, key)
-		fmt.Fprintf(digest, "%q", client)
-		writeTokens(digest, value)
-		out = append(append(out, s.Raw[copied:at]...), `"`+DigestPrefix...)
-		out = append(hex.AppendEncode(out, digest.Sum(nil)[:digestBytes]), '"')
+		out = append(append(out, s.Raw[copied:at]...), `"`+digestOf(value)+`"`...)
 		copied, at = end, end
 	}
-	if out == nil {
+	text := []byte(s.Raw)
+	if out != nil {
+		text = append(out, s.Raw[copied:]...)
+	}
+	if cleared := withoutURLSecrets(text, func(secret string) string {
+		if secrets > MaxSecrets {
+			return ""
+		}
+		quoted, _ := jsontext.AppendQuote(nil, secret) // Parse has checked its UTF-8.
+		return digestOf(quoted)
+	}); cleared != nil {
+		text = cleared
+	}
+	switch {
+	case secrets > MaxSecrets:
+		return nil, fmt.Errorf("%w: it has more than %d keys that are named as secrets", ErrInvalidEnvelope, MaxSecrets)
+	case secrets == 0:
 		return s, nil
 	}
-	return Parse(append(out, s.Raw[copied:]...))
+	return Parse(text)
 }
 
 // nextName finds the next key of valid JSON, from a place outside any string. It
@@ -105,15 +124,21 @@ func nextName(text []byte, at int) (name []byte, after int) {
 		case ':':
 			return text[start:end], at + 1
 		case '"':
-			for start, at = at, at+1; text[at] != '"'; at++ {
-				if text[at] == '\\' {
-					at++
-				}
-			}
+			start, at = at, endOfString(text, at)
 			end = at + 1
 		}
 	}
 	return nil, at
+}
+
+// endOfString returns the place of the quote that closes the one at a place.
+func endOfString(text []byte, at int) int {
+	for at++; text[at] != '"'; at++ {
+		if text[at] == '\\' {
+			at++
+		}
+	}
+	return at
 }
 
 // valueAt returns the value that comes next in valid JSON, and the place after it.

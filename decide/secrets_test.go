@@ -55,6 +55,10 @@ func TestADigestTellsValuesApartAsABindingDoes(t *testing.T) {
 // masked is the plain way to do what WithoutSecrets does.
 func masked(value any, mask func(any) any) any {
 	switch v := value.(type) {
+	case string:
+		if wholeURL.MatchString(v) {
+			return "a URL"
+		}
 	case []any:
 		for i := range v {
 			v[i] = masked(v[i], mask)
@@ -73,6 +77,7 @@ func masked(value any, mask func(any) any) any {
 
 func FuzzWithoutSecrets(f *testing.F) {
 	f.Add(`{"a":[{"pass\u0077ord" : "x:\"y\\"},{"b":{"Token":[1,{"pin":2}]}}],"c":"\\","pw":12e3}`)
+	f.Add(`["a://b:c@d?pw=\u00e4;e","f://"]`)
 	f.Add(`{"pw":1},"Context":{"id":{"secret":-0}},"x":":"`)
 	f.Fuzz(func(t *testing.T, params string) {
 		sent, err := Parse([]byte(carrying(params)))
