@@ -2,6 +2,7 @@ package draft
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
@@ -42,10 +43,22 @@ func clip(text string, most int) string {
 	return strings.ToValidUTF8(text[:most-3], "") + "..."
 }
 
-var escapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
-
-// Quote writes any text as a TOML string of one line.
-func Quote(text string) string { return `"` + escapes.Replace(clean(text)) + `"` }
+// Quote writes any text as a TOML string of one line. It spells out what line would change, so that it means the same in a comment.
+func Quote(text string) string {
+	out, before := []byte{'"'}, '"'
+	for _, r := range text {
+		switch {
+		case r == '"' || r == '\\':
+			out = append(out, '\\', byte(r))
+		case r == utf8.RuneError || !unicode.IsGraphic(r) || unicode.IsSpace(r) && (r != ' ' || before == ' '):
+			out = fmt.Appendf(out, `\U%08X`, r)
+		default:
+			out = utf8.AppendRune(out, r)
+		}
+		before = r
+	}
+	return string(append(out, '"'))
+}
 
 // Plain makes a name of any text. It is empty if the text has no Latin letter or digit.
 func Plain(text string) string {

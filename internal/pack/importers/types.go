@@ -47,9 +47,12 @@ var (
 	textType   = regexp.MustCompile(`^(str(ing)?|ascii|char|text|utf8)\d*$`)
 )
 
+// splitNumber is in "F3.2" and "U1.6", which say where a decimal point is, and not how many bits there are.
+var splitNumber = regexp.MustCompile(`\d[^\pL\d]+\d`)
+
 // typeKey folds a type's name, but keeps a struct code, and the brackets that make "uint[16]" an array.
 func typeKey(text string) string {
-	if strings.ContainsAny(text, "<>[") {
+	if strings.ContainsAny(text, "<>[") || strings.ContainsAny(text, ".,:*/ ") && splitNumber.MatchString(text) {
 		return text
 	}
 	return fold(text)
