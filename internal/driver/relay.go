@@ -51,6 +51,7 @@ type Host struct {
 		ot.Gate
 		IdentifyHolder(device, fingerprint string, from netip.Addr) (ot.Client, bool)
 		MapsMembers(device string, node ot.Address) bool
+		LimitsArgumentsAfter(device string, method ot.Address, argument int) bool
 	}
 	// Clients answers from the configuration in force.
 	Clients interface {

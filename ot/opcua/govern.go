@@ -71,7 +71,7 @@ func (s *session) call(x *exchange) error {
 	if err != nil {
 		return err
 	}
-	table, onlyRefresh := s.up.table.Load(), true
+	table, onlyRefresh, arrived := s.up.table.Load(), true, x.conn.arrived()
 	writes := make([]ot.Write, len(calls))
 	for i, call := range calls {
 		if err := s.subscriptions.checkCall(call); err != nil {
@@ -79,12 +79,15 @@ func (s *session) call(x *exchange) error {
 		}
 		onlyRefresh = onlyRefresh && isRefresh(call)
 		address := ot.Address{Area: ot.Method, Name: table.Spell(call.Object), Member: table.Spell(call.Method)}
+		if call.Structures != nil {
+			s.settleArguments(x, address, call)
+		}
 		writes[i] = ot.Write{Address: address, Value: ot.Array(ot.Mixed, call.Arguments)}
 	}
 	if onlyRefresh {
 		return s.pass(x, nil)
 	}
-	return s.govern(x, "opcua/call", cells{writes: writes, operations: len(writes)}, x.conn.arrived())
+	return s.govern(x, "opcua/call", cells{writes: writes, operations: len(writes)}, arrived)
 }
 
 // govern takes a request through the gate, and answers it in the background.

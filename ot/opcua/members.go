@@ -19,6 +19,8 @@ type Gate interface {
 	ot.Gate
 	// MapsMembers reports whether a device's pack has points inside a node's structure. It never blocks.
 	MapsMembers(device string, node ot.Address) bool
+	// LimitsArgumentsAfter reports whether its pack limits an argument of a method that follows some other. It never blocks.
+	LimitsArgumentsAfter(device string, method ot.Address, argument int) bool
 }
 
 // cells is a Write or a Call as the gate sees it.

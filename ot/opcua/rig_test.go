@@ -202,6 +202,8 @@ func (r *rig) Identify(_ string, from netip.Addr) (client ot.Client, ok bool) {
 
 func (*rig) MapsMembers(string, ot.Address) bool { return false }
 
+func (*rig) LimitsArgumentsAfter(string, ot.Address, int) bool { return false }
+
 func (r *rig) Refused(refusal ot.Refusal) {
 	r.locked(func() { r.refusals = append(r.refusals, refusal) })
 }

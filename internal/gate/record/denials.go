@@ -64,6 +64,16 @@ func blame(it *price.Item, what string) (*mapping.Point, string) {
 	return bounds, what
 }
 
+// notLaidOut says why an argument of a call is unknown, if there is a word for that.
+func notLaidOut(call ot.Value) error {
+	for _, argument := range call.Items() {
+		if why := argument.WhyUnknown(); why != nil {
+			return why
+		}
+	}
+	return nil
+}
+
 func badValue(it *price.Item, write *audit.Write) (reason, next string) {
 	point, what := blame(it, write.String())
 	typed := !it.Writes[0].Area.Numbered()
@@ -81,6 +91,9 @@ func badValue(it *price.Item, write *audit.Write) (reason, next string) {
 		return fmt.Sprintf("%s is longer than %d bytes (%s)", what, point.MaxLength, point.Primary.Place), "write a shorter text; a character outside ASCII takes 2 to 4 bytes"
 	case typed && it.To.Flaw == mapping.NotFinite:
 		return what + " is NaN or infinite", "write a finite number"
+	case typed && notLaidOut(it.Writes[0].Value) != nil:
+		return fmt.Sprintf("%s is given a structure that cannot be laid out, before an argument with limits: %v", write.Point, notLaidOut(it.Writes[0].Value)),
+			"send exactly the structure that the server defines; if it defines none, the arguments that follow it can have no limits"
 	case typed && unread(it.Writes[0].Value):
 		return write.Point + " is given a value that is null, has a status, or is a structure before another item",
 			"send a plain value; a structure that is not mapped by its members must be in the last item of its request"

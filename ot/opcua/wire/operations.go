@@ -36,6 +36,8 @@ type Call struct {
 	Object, Method nodeid.ID
 	// Arguments are all unknown if they are unsettled.
 	Arguments []ot.Value
+	// Structures has the place of each argument that has one.
+	Structures []int
 }
 
 // operations reads the only parameter of a request: a list that is not empty.
@@ -83,7 +85,15 @@ func (q *Request) Writes() ([]Write, error) {
 func (q *Request) Calls() ([]Call, error) {
 	return operations(q, 8, func() Call {
 		before := q.structures
-		call := Call{q.NodeID(), q.NodeID(), list(&q.Reader, 1, q.Variant)}
+		call, place := Call{Object: q.NodeID(), Method: q.NodeID()}, 0
+		call.Arguments = list(&q.Reader, 1, func() ot.Value {
+			structures := q.structures
+			value := q.Variant()
+			if place++; q.structures > structures {
+				call.Structures = append(call.Structures, place-1)
+			}
+			return value
+		})
 		if q.unsettled(before) {
 			clear(call.Arguments)
 		}
