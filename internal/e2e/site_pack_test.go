@@ -136,8 +136,9 @@ func TestAStartThatIsStillUnderWayCountsForThoseThatCannotWaitForIt(t *testing.T
 	first := make(chan byte, 1)
 	go func() { first <- s.masters[0].send(modbustest.WriteRegister(0, 1)) }()
 	<-arrived
-	s.masters[1].expect(refused, 0, 1)
+	second := s.masters[1].send(modbustest.WriteRegister(0, 1))
 	close(release)
+	equal(t, "the second start, for which the stuck device answers no read", second, 0x0B)
 	equal(t, "the first start", <-first, passed)
 	equal(t, "the pumps that run", s.running(), 2)
 }
@@ -159,7 +160,13 @@ func TestAnIsolatedPumpKeepsOnlyTheSecondOfTheOthersFromStarting(t *testing.T) {
 			// SCADA goes on writing to it.
 			must(t, s.masters[0].Send(1, modbustest.WriteRegister(0, 1)))
 			s.masters[1].expect(passed, 0, 1)
-			s.masters[2].expect(refused, 0, 1)
+			eventually(t, "the third pump is refused", func() bool {
+				answer := s.masters[2].send(modbustest.WriteRegister(0, 1))
+				if answer != refused {
+					equal(t, "the answer while it may be one lost frame", answer, 0x0B)
+				}
+				return answer == refused
+			})
 			contains(t, s.cli("explain", "p3.run", "running", "--client", "scada"), "reeflexd.rule/two_of_three", "p1.run is not known, p2.run is running")
 
 			asked := s.pumps[0].Requests() + s.pumps[2].Requests()
@@ -168,6 +175,21 @@ func TestAnIsolatedPumpKeepsOnlyTheSecondOfTheOthersFromStarting(t *testing.T) {
 			equal(t, "the reads of other devices for an unchanged set and a stop", s.pumps[0].Requests()+s.pumps[2].Requests(), asked)
 		})
 	}
+}
+
+func TestOneLostAnswerOfAnotherDeviceIsNoBrokenRule(t *testing.T) {
+	t.Parallel()
+	s := newPumpSite(t, "4s")
+	s.run()
+	s.masters[1].expect(passed, 0, 1)
+	var loses atomic.Bool
+	s.pumps[0].SetHook(func(modbustest.Frame) modbustest.Action { return modbustest.Action{Ignore: loses.Swap(false)} })
+	loses.Store(true)
+	s.masters[2].expect(0x0B, 0, 1)
+	equal(t, "the pumps that run", s.running(), 1)
+	contains(t, s.cli("audit", "tail"), "p1 did not answer in time, and the rule two_of_three needs it (reeflexd.ot/no_answer)")
+	eventually(t, "the repeat passes", func() bool { return s.masters[2].send(modbustest.WriteRegister(0, 1)) == passed })
+	s.masters[0].expect(refused, 0, 1)
 }
 
 func TestARuleReadsAcrossProtocols(t *testing.T) {

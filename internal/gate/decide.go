@@ -36,6 +36,9 @@ func (p *passage) decide(readErr error) (_ committed, refused *ot.Result) {
 	p.ListConcerned()
 	g.ageHoldsOf(p.Client.Name, now)
 	p.Judge(g.viewOn(p.Device, now, p.Observing()))
+	if err := p.lostAnswer(now); err != nil {
+		return p.giveUp(err, now)
+	}
 	p.found.Basis = record.BasisOf(p.Plan)
 	return p.carryOut(now)
 }

@@ -99,6 +99,8 @@ type Gate struct {
 type device struct {
 	line   line.Line[*passage]
 	errors record.DeviceErrors
+	// silentSince is set while it does not answer the reads for other devices' rules.
+	silentSince *holds.Span
 }
 
 // New makes a gate that goes on from what the store held.

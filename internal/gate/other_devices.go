@@ -120,12 +120,14 @@ func (g *Gate) fillOthers(ctx context.Context, p *price.Plan) {
 	ctx, cancel := withShareOfTime(ctx, p.Device.Timeout, 2)
 	defer cancel()
 	var reading sync.WaitGroup
-	for _, s := range p.Others.Snapshots {
+	p.Others.ReadErrors = make([]error, len(p.Others.Snapshots))
+	for i, s := range p.Others.Snapshots {
 		s.LaySpans()
 		if devices := g.others.Load(); devices != nil {
 			reading.Go(func() {
 				// A list of repairs is for one goroutine.
-				if fill(ot.NoteRepairs(ctx, new(ot.Repairs)), (*devices)(s.Device.Name, p.Request.Client), s) != nil {
+				if err := fill(ot.NoteRepairs(ctx, new(ot.Repairs)), (*devices)(s.Device.Name, p.Request.Client), s); err != nil {
+					p.Others.ReadErrors[i] = err
 					clear(s.Values)
 				}
 			})

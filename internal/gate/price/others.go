@@ -17,8 +17,10 @@ import (
 type Others struct {
 	// Snapshots has a read of each device.
 	Snapshots []*Snapshot
-	points    map[otherKey]*other
-	byHistory map[*history.History]*other
+	// ReadErrors has what became of each, once they are read.
+	ReadErrors []error
+	points     map[otherKey]*other
+	byHistory  map[*history.History]*other
 }
 
 type otherKey struct {
