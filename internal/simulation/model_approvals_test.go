@@ -66,6 +66,8 @@ func (q *question) asks(w wish) bool {
 type approval struct {
 	*question
 	from, end moment
+	// people have approved it, with nothing between them that ends an approval.
+	people []string
 	// used is set once the gateway has acted on it, and released once something has passed by it.
 	used, released bool
 	voidedAt       time.Duration
@@ -77,15 +79,18 @@ func (a *approval) covers(excess string) bool {
 	return a != nil && (a.pack == "" || slices.Contains(a.exceeds, excess))
 }
 
-func (m *model) approved(id string, q *question) {
-	a := &approval{question: q}
+func (m *model) approved(id, person string, q *question) {
+	a := &approval{question: q, people: []string{person}}
+	if first := m.approvals[id]; first != nil && first.voidedBy == "" {
+		a.people = slices.Compact(slices.Concat(first.people, a.people))
+	}
 	if m.frozen() {
 		m.breach("freeze", "%v was approved during a freeze", q)
 	}
 	if old := m.approvals[id]; old != nil && old.released {
 		m.breach("promise 7", "a hold that had released %v could be approved again", a.question)
 	}
-	m.log("approved %v, exceeding %v", a.question, a.exceeds)
+	m.log("%s approved %v, exceeding %v", person, a.question, a.exceeds)
 	a.from, a.end = m.now, m.now.add(approvalTTL)
 	m.approvals[id] = a
 }
@@ -109,6 +114,8 @@ func (a *approval) flaw(asked wish, at moment) string {
 		return "a second time"
 	case !a.asks(asked):
 		return fmt.Sprintf("for %v, and asked for %s %s%v by %s", a.question, asked.device, asked.what, asked.moves, asked.client)
+	case len(a.people) < 2 && slices.ContainsFunc(asked.moves, move.needsTwo):
+		return "that only " + a.people[0] + " had given"
 	case !at.before(a.end):
 		return "whose time was up"
 	case a.voidedBy != "" && a.voidedAt < at.running:
@@ -123,8 +130,13 @@ func (m *model) claim(s *spending, holdID string, asked wish) {
 	if flaw := s.approval.flaw(asked, s.at); flaw != "" {
 		m.breach("promise 7", "%s used an approval %s", s.by, flaw)
 	}
+	if slices.ContainsFunc(asked.moves, move.needsTwo) {
+		m.counts["device saw: write that two people approved"]++
+	}
 	m.useUp(holdID)
 }
+
+func (mv move) needsTwo() bool { return mv.owes() && mv.point().twoPeople }
 
 func (m *model) useUp(holdID string) {
 	if a := m.approvals[holdID]; a != nil {

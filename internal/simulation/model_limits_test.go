@@ -64,7 +64,7 @@ func (m *model) price(a *attempt, moves []move) *spending {
 		if p.maxStep > 0 && mv.step-mv.slack > float64(p.maxStep) && !mv.carried {
 			s.needs = append(s.needs, need{"max_step", name + " max_step"})
 		}
-		if (p.verb == mode || p.verb == actuate && !p.reversible) && !standing(a.client, mv.register) {
+		if p.twoPeople || (p.verb == mode || p.verb == actuate && !p.reversible) && !standing(a.client, mv.register) {
 			s.needs = append(s.needs, need{"promise 7", name})
 		}
 	}

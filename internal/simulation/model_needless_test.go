@@ -132,7 +132,7 @@ func (m *model) keepsAlive(a *attempt, c cell) bool {
 func (m *model) repeats(a *attempt, c cell) bool {
 	paid, told := m.standing(a, c), a.current(c.register)
 	if paid == nil || paid.by.client != a.client || told == unknown || m.restartedAt > paid.by.enteredAt.running ||
-		m.frozen() || m.latch(a.point(c)).on || slices.Contains(a.reserved, c.register) || c.register == flow && a.current(working) == unknown {
+		m.frozen() || m.latch(a.point(c)).on || slices.Contains(a.reserved, primary(c.register)) || c.register == flow && a.current(working) == unknown {
 		return false
 	}
 	early := m.now.running-paid.by.enteredAt.running < settle && m.now.wall-paid.by.enteredAt.wall == m.now.real-paid.by.enteredAt.real

@@ -72,6 +72,8 @@ type point struct {
 	interlock             *interlock
 	reversible            bool
 	writeOnly, keepsAlive bool
+	// twoPeople must approve each change, whoever asks.
+	twoPeople bool
 }
 
 // An interlock is met while a register is no higher than most.
@@ -91,7 +93,7 @@ var points = [registers]point{
 	working:    {name: "working", high: 1000},
 	flow:       {name: "flow", verb: set, high: 1000, maxStep: 200},
 	commit:     {name: "commit", verb: actuate, low: 1, high: 1, writeOnly: true, reversible: true},
-	program:    {name: "program", verb: mode, high: 2, maxWrites: 3},
+	program:    {name: "program", verb: mode, high: 2, maxWrites: 3, twoPeople: true},
 	heating:    {name: "heating", verb: mode, high: 2},
 	start:      {name: "start", verb: actuate, low: 1, high: 1, maxWrites: 3, writeOnly: true},
 	halt:       {name: "halt", verb: actuate, low: 1, high: 1, safe: []int{1}, concerns: []int{program, heating, start}, writeOnly: true},

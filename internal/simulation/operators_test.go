@@ -81,8 +81,21 @@ func (w *world) answerHold() {
 	}
 }
 
-// resolve reports whether the answer is in force.
+// resolve reports whether the answer is in force. A hold that needs a second approval mostly gets one, perhaps after a stop, and perhaps from the same person.
 func (w *world) resolve(id string, choice gate.Choice) bool {
+	if !w.resolveAs("lead", id, choice) {
+		return false
+	}
+	if h, _ := w.gate.Hold(id); choice == gate.Approve && h.Status == holds.Pending && !w.oneIn(6) {
+		if w.oneIn(4) {
+			w.sendNow(pick(w, knownClients), h.Detail.Device, cell{halt, 1})
+		}
+		w.resolveAs(pick(w, []string{"deputy", "deputy", "lead"}), id, choice)
+	}
+	return true
+}
+
+func (w *world) resolveAs(person, id string, choice gate.Choice) bool {
 	g := w.gate
 	shown, err := g.Hold(id)
 	if err != nil {
@@ -91,6 +104,9 @@ func (w *world) resolve(id string, choice gate.Choice) bool {
 	}
 	var rejected *rejection
 	if !w.perform(answers[choice], func(ctx context.Context, by gate.Act) error {
+		if by.Person == "lead" {
+			by.Person = person
+		}
 		_, err := g.Resolve(ctx, by, id, choice)
 		return err
 	}, func() {
@@ -111,7 +127,7 @@ func (w *world) resolve(id string, choice gate.Choice) bool {
 		w.toppedUp(*shown.Detail.Offer)
 	}
 	if choice == gate.Approve || shown.Status == holds.Pending && after.Status == holds.Approved {
-		w.approved(id, w.questionOf(&shown))
+		w.approved(id, person, w.questionOf(&shown))
 		w.unused = append(w.unused, id)
 	}
 	return true

@@ -46,6 +46,7 @@ func quickRun() int {
 // expected has what a run must have come across, or it has proved little.
 var expected = []string{
 	"device saw: free write", "device saw: charged write", "device saw: approved write", "passed under a grant",
+	"device saw: write that two people approved",
 	"device saw: free write while frozen", "device saw: free write with a failing disk",
 	"answer: reeflex.policy/cumulative_budget", "answer: reeflex.policy/frozen", "answer: reeflexd.ot/point_limit",
 	"answer: reeflexd.ot/cancelled", "answer: reeflexd.ot/cannot_record", "answer: reeflexd.ot/interlock",

@@ -42,6 +42,7 @@ packs_dir = "."
 budgets = { window = "%s", physical_writes = %v, physical_envelope = %v, deletions = %d }
 holds = { ttl = "%s", approval_ttl = "%s" }
 people.lead.roles = ["operator"]
+people.deputy.roles = ["operator"]
 people.guest.roles = ["viewer"]
 `
 
@@ -87,7 +88,7 @@ door = { holding = 9, type = "uint16" }
 working = { holding = 10, type = "uint16" }
 flow = { holding = 11, type = "uint16", verb = "set", range = [0, 1000], max_step = 200, current_from = "working" }
 commit = { holding = 12, type = "uint16", verb = "actuate", values = { now = 1 }, readable = false, reversibility = "reversible" }
-program = { holding = 13, type = "uint16", verb = "mode", values = { none = 0, bread = 1, cake = 2 }, max_writes = { amount = 3, per = "5m" } }
+program = { holding = 13, type = "uint16", verb = "mode", values = { none = 0, bread = 1, cake = 2 }, approvals = 2, max_writes = { amount = 3, per = "5m" } }
 heating = { holding = 14, type = "uint16", verb = "mode", values = { idle = 0, top = 1, bottom = 2 } }
 start = { holding = 15, type = "uint16", verb = "actuate", values = { now = 1 }, readable = false, max_writes = { amount = 3, per = "5m" } }
 halt = { holding = 16, type = "uint16", verb = "actuate", values = { now = 1 }, readable = false, safe = ["now"], stops = ["start", "program", "heating"] }
