@@ -240,6 +240,7 @@ func (m *stationModel) checkRefusal(d *demand, rule string, held bool) {
 		if !m.mayBeValid(d, false) {
 			m.breach("needless", "%s was denied within its client's time", d)
 		}
+	case rule == "reeflexd.ot/no_answer" && len(m.doubtfulRules(d)) > 0: // Another device has just begun not to answer.
 	case d.alone && rule != "reeflexd.ot/too_many_holds" && rule != "reeflexd.ot/cannot_record":
 		m.breach("needless", "%s ended with %q, and nothing was amiss at its own device", d, rule)
 	}
