@@ -28,9 +28,13 @@ type Move struct {
 	Range  [2]float64 `json:"range,omitzero"`
 	Margin *float64   `json:"margin,omitzero"`
 	// Step has the largest step, and PeakTravel the most travel of all clients together in one window of max_travel.
-	Step       Peak     `json:"max_step"`
-	PeakTravel *Peak    `json:"max_travel,omitzero"`
-	Plot       []Sample `json:"plot,omitempty"`
+	Step       Peak  `json:"max_step"`
+	PeakTravel *Peak `json:"max_travel,omitzero"`
+	// OverTime has the most that all clients together used of max_rate, max_reversals and max_changes.
+	OverTime map[budgets.Dimension]*Peak `json:"over_time,omitempty"`
+	Plot     []Sample                    `json:"plot,omitempty"`
+
+	course *course
 }
 
 // Sample has the values that were written in one of 168 equal parts of the time from PlotsFrom to Until.
@@ -110,6 +114,10 @@ func (t *tally) newMove(client string, w *index.Write) *Move {
 		if m.Step.Limit = point.MaxStep; point.MaxTravel != nil {
 			m.PeakTravel = row(t, t.travels, w.Point, func() *Peak { return newPeak(point.MaxTravel.Amount, point.MaxTravel.Per) })
 		}
+		if point.HasTrack() {
+			m.course = row(t, t.courses, w.Point, func() *course { return newCourse(point.Parameter) })
+			m.OverTime = m.course.peaks
+		}
 	}
 	return m
 }
@@ -127,6 +135,7 @@ func (t *tally) addWrites(e *index.Entry) {
 			continue
 		}
 		m := row(t, t.moves, [2]string{e.Client, w.Point + " " + w.Unit}, func() *Move { return t.newMove(e.Client, w) })
+		m.course.add(w, e.Time)
 		if m.Writes, m.Last = m.Writes+1, w.ToName; w.ToName == "" {
 			if m.Last = w.To.String(); w.To.IsNumber() {
 				m.add(w, e.Time, free)

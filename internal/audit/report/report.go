@@ -123,6 +123,7 @@ type tally struct {
 	clients   map[string]*Client
 	moves     map[[2]string]*Move
 	travels   map[string]*Peak
+	courses   map[string]*course
 	days      map[string]*Day
 	rules     map[holds.Excess]*Rule
 	denials   map[Denial]*Denial
@@ -141,7 +142,7 @@ func newTally(cfg *config.Config, since, until time.Time) *tally {
 		clients: map[string]*Client{}, moves: map[[2]string]*Move{}, travels: map[string]*Peak{}, days: map[string]*Day{},
 		rules: map[holds.Excess]*Rule{}, people: map[string]*Person{}, elsewhere: map[string]*Change{},
 		denials: map[Denial]*Denial{}, trips: map[Denial]*Trip{}, refusals: map[Refusal]*Refusal{},
-		sent: map[string]*index.Entry{}, open: map[string]*hold{},
+		sent: map[string]*index.Entry{}, open: map[string]*hold{}, courses: map[string]*course{},
 	}
 	if cfg != nil {
 		t.Site, t.Gateway = cfg.Site, cfg.Gateway

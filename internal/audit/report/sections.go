@@ -125,8 +125,9 @@ func (r *Report) clients() section {
 func (r *Report) moves() section {
 	s := section{title: "What each client moved", none: "Nothing was moved.",
 		note: "The margin is the least distance from an end of the safe range, as a share of that range. " +
-			"The peak travel is that of all clients in one window. Safe values count for neither, and limits are today's.",
-		columns: []string{"client", "point", "writes", "values", "last", "safe range", "margin", "largest step", "peak travel"}}
+			"The peak travel is that of all clients in one window. Safe values count for neither, and limits are today's. " +
+			"Over time is the most that all clients used of each such limit.",
+		columns: []string{"client", "point", "writes", "values", "last", "safe range", "margin", "largest step", "peak travel", "over time"}}
 	shown := slices.Clone(r.Moves)
 	slices.SortStableFunc(shown[:min(len(shown), mostShown)], func(a, b *Move) int { return cmp.Compare(a.Client, b.Client) })
 	for _, m := range shown {
@@ -145,7 +146,7 @@ func (r *Report) moves() section {
 		if m.Margin != nil {
 			margin = percent(*m.Margin)
 		}
-		s.add(who(m.Client), m.Point, count(m.Writes), values, last, safe, margin, m.Step.words(m.Unit), m.PeakTravel.words(m.Unit))
+		s.add(who(m.Client), m.Point, count(m.Writes), values, last, safe, margin, m.Step.words(m.Unit), m.PeakTravel.words(m.Unit), m.overTimeWords())
 		if len(m.Plot) > 0 {
 			s.plots = append(s.plots, r.movePlot(m))
 		}
