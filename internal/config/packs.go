@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"reeflexd/internal/pack/review"
 	"reeflexd/internal/tomlfile"
@@ -60,11 +61,14 @@ func (l *loader) packFolder(field tomlfile.Field, name string) (_ *packFolder, k
 	if folder := l.packs[name]; folder != nil {
 		return folder, true
 	}
-	found, err := os.Stat(l.packDir(name))
+	held, err := os.OpenFile(l.packDir(name), os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		hint := field.Suggest(name, slices.Values(l.packNames()), "put it there with `reeflexd pack install`, or change packs_dir")
 		return &packFolder{problems: tomlfile.Problems{field.Problem(hint, fmt.Sprintf("there is no pack %q in %s", name, l.PacksDir))}}, false
 	}
+	// While the folder is open, no later one can get its inode and pass for it.
+	defer held.Close()
+	found, _ := held.Stat() // A folder that does not open does not load either, and that says why.
 	l.packs[name] = l.readPackFolder(field, name, found)
 	return l.packs[name], false
 }
