@@ -126,6 +126,7 @@ func rewrite(t testing.TB, a archive, change func(lines [][]byte) [][]byte) {
 }
 
 func TestAnyStretchReadsTheSameFromArchivesAndStore(t *testing.T) {
+	t.Parallel()
 	dir, list, at := shelved(t)
 	r := reader(t, dir)
 	var exported, archived []byte
@@ -156,6 +157,7 @@ func TestAnyStretchReadsTheSameFromArchivesAndStore(t *testing.T) {
 }
 
 func TestTheStoreStaysSmallAndItsFreePagesFitOnePageAfterABacklog(t *testing.T) {
+	t.Parallel()
 	s, _ := open(t, t.TempDir(), nil)
 	defer s.Close()
 	measure := func() (size int64, free int) {
@@ -183,6 +185,7 @@ func TestTheStoreStaysSmallAndItsFreePagesFitOnePageAfterABacklog(t *testing.T) 
 }
 
 func TestAKillAtAnyBoundaryOfArchivingLosesAndDoublesNoRecord(t *testing.T) {
+	t.Parallel()
 	dir, policy := t.TempDir(), Policy{ArchiveSize: leastTrim, KeepSize: 20_000}
 	killed := map[Boundary]string{}
 	s, _, err := Open(dir, Options{ArchiveFailpoint: func(b Boundary) error {
@@ -214,6 +217,7 @@ func TestAKillAtAnyBoundaryOfArchivingLosesAndDoublesNoRecord(t *testing.T) {
 }
 
 func TestAnArchiveThatDoesNotReadBackIsWrittenAgainBeforeAnyRecordLeaves(t *testing.T) {
+	t.Parallel()
 	dir, spoiled := t.TempDir(), false
 	s, _, err := Open(dir, Options{ArchiveFailpoint: func(b Boundary) error {
 		if b == Drafted && !spoiled {
@@ -235,6 +239,7 @@ func TestAnArchiveThatDoesNotReadBackIsWrittenAgainBeforeAnyRecordLeaves(t *test
 }
 
 func TestTheChainReadsWholeWhileItIsArchivedAndDeleted(t *testing.T) {
+	t.Parallel()
 	for _, policy := range []Policy{small, {ArchiveSize: leastTrim, KeepSize: 20_000}} {
 		s, _ := open(t, t.TempDir(), nil)
 		s.StartArchiving(func() Policy { return policy })
@@ -263,6 +268,7 @@ func TestTheChainReadsWholeWhileItIsArchivedAndDeleted(t *testing.T) {
 }
 
 func TestChangingRemovingOrReorderingInAnArchiveBreaksTheChain(t *testing.T) {
+	t.Parallel()
 	clean, list, at := shelved(t)
 	inLines := func(change func([][]byte) [][]byte) func(*testing.T, archive) {
 		return func(t *testing.T, a archive) { rewrite(t, a, change) }
@@ -299,6 +305,7 @@ func TestChangingRemovingOrReorderingInAnArchiveBreaksTheChain(t *testing.T) {
 }
 
 func TestARemovedArchiveIsNoDeletionEvenWithTheFloorMoved(t *testing.T) {
+	t.Parallel()
 	dir, list, at := shelved(t)
 	var err error
 	at.Floor, err = list[0].follow(Link{}, func(Record) {})
@@ -324,6 +331,7 @@ func TestARemovedArchiveIsNoDeletionEvenWithTheFloorMoved(t *testing.T) {
 }
 
 func TestArchivesAgeByTheUptimeAndTheirDeletionIsRecorded(t *testing.T) {
+	t.Parallel()
 	dir, list, _ := shelved(t)
 	s, _ := open(t, dir, nil)
 	defer s.Close()
@@ -346,6 +354,7 @@ func TestArchivesAgeByTheUptimeAndTheirDeletionIsRecorded(t *testing.T) {
 }
 
 func TestADiskIsFillingBelowATenthWithinBounds(t *testing.T) {
+	t.Parallel()
 	for space, want := range map[Space]bool{
 		{700 << 20, 8 << 30}: true, {900 << 20, 8 << 30}: false, {3 << 30, 1 << 40}: false, {30 << 20, 100 << 20}: true, {}: false,
 	} {

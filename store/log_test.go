@@ -53,6 +53,7 @@ func holds(t *testing.T, dir string, records uint64, charges int) {
 }
 
 func TestAKillAfterAnyCommitsLosesNoneOfThem(t *testing.T) {
+	t.Parallel()
 	rapid.Check(t, func(rt *rapid.T) {
 		s, _ := open(t, t.TempDir(), nil)
 		defer func() { s.Close() }()
@@ -83,6 +84,7 @@ func TestAKillAfterAnyCommitsLosesNoneOfThem(t *testing.T) {
 }
 
 func TestFramesOfAnEarlierGenerationAreNotReadAgain(t *testing.T) {
+	t.Parallel()
 	s, _ := open(t, t.TempDir(), nil)
 	defer s.Close()
 	const commits = logSize/blockSize + 10
@@ -91,6 +93,7 @@ func TestFramesOfAnEarlierGenerationAreNotReadAgain(t *testing.T) {
 }
 
 func TestAClosedStoreNeedsNoLog(t *testing.T) {
+	t.Parallel()
 	dir := logged(t)
 	s, _ := open(t, dir, nil)
 	must(t, errors.Join(s.Close(), os.Remove(filepath.Join(dir, LogName))))
@@ -98,6 +101,7 @@ func TestAClosedStoreNeedsNoLog(t *testing.T) {
 }
 
 func TestADamagedLogStopsTheStartAndARestoreSavesWhatIsLeft(t *testing.T) {
+	t.Parallel()
 	other := logged(t)
 	for name, c := range map[string]struct {
 		spoil   func(*testing.T, string)
@@ -136,6 +140,7 @@ func TestADamagedLogStopsTheStartAndARestoreSavesWhatIsLeft(t *testing.T) {
 }
 
 func TestTheLogShowsThatBoltsFileIsMissingOrOld(t *testing.T) {
+	t.Parallel()
 	home := filled(t)
 	closed := t.TempDir()
 	must(t, os.CopyFS(closed, os.DirFS(home)))
@@ -159,6 +164,7 @@ func TestTheLogShowsThatBoltsFileIsMissingOrOld(t *testing.T) {
 }
 
 func TestACommitThatTheLogRefusesLeavesNoTrace(t *testing.T) {
+	t.Parallel()
 	s, _ := open(t, t.TempDir(), nil)
 	defer s.Close()
 	commitEach(t, s, 3)
@@ -180,6 +186,7 @@ func TestACommitThatTheLogRefusesLeavesNoTrace(t *testing.T) {
 }
 
 func TestALogThatCannotBeOpenedAfterAKillLosesNothing(t *testing.T) {
+	t.Parallel()
 	s, _ := open(t, logged(t), nil)
 	defer s.Close()
 	path := s.log.path
@@ -193,6 +200,7 @@ func TestALogThatCannotBeOpenedAfterAKillLosesNothing(t *testing.T) {
 }
 
 func TestAFailedCheckpointKeepsTheLogUntilOneSucceeds(t *testing.T) {
+	t.Parallel()
 	s, _ := open(t, t.TempDir(), nil)
 	defer s.Close()
 	commitEach(t, s, 3)
@@ -206,6 +214,7 @@ func TestAFailedCheckpointKeepsTheLogUntilOneSucceeds(t *testing.T) {
 }
 
 func TestAfterAFailedTransactionTheNextWaitsForOpenViews(t *testing.T) {
+	t.Parallel()
 	s, _ := open(t, t.TempDir(), nil)
 	defer s.Close()
 	commitEach(t, s, 3)
@@ -228,6 +237,7 @@ func TestAfterAFailedTransactionTheNextWaitsForOpenViews(t *testing.T) {
 }
 
 func TestAKeyThatBoltWouldRefuseStaysOutOfTheLog(t *testing.T) {
+	t.Parallel()
 	s, _ := open(t, t.TempDir(), nil)
 	commitEach(t, s, 2)
 	if wait(s.Append(Entry{Changes: []Change{{"holds", "", []byte("pending")}}}, Required)) == nil {
@@ -238,6 +248,7 @@ func TestAKeyThatBoltWouldRefuseStaysOutOfTheLog(t *testing.T) {
 }
 
 func TestABackupHasTheCommitsThatOnlyTheLogHas(t *testing.T) {
+	t.Parallel()
 	if state, proof, err := check(backUp(t, reader(t, logged(t)))); err != nil || proof.Seq != 6 || len(state.Charges) != 6 {
 		t.Errorf("got %d records, %d charges, %v", proof.Seq, len(state.Charges), err)
 	}

@@ -83,6 +83,7 @@ func (g *gateway) moveUntil(what string, holds func() bool) {
 }
 
 func TestKillingTheDaemonWhileItArchivesLosesAndDoublesNoRecord(t *testing.T) {
+	t.Parallel()
 	g, device := startBusy(t, busy)
 	for round := range 8 {
 		m, done, before := g.oven(), make(chan struct{}), len(g.archives())
@@ -118,6 +119,7 @@ func TestKillingTheDaemonWhileItArchivesLosesAndDoublesNoRecord(t *testing.T) {
 }
 
 func TestArchivesAreTheExportAndVerifyTellsADeletionFromARemoval(t *testing.T) {
+	t.Parallel()
 	g, _ := startBusy(t, busy)
 	g.moveUntil("there are archives", func() bool { return len(g.archives()) > 3 })
 	running := g.cli("audit", "export")
@@ -157,6 +159,7 @@ func TestArchivesAreTheExportAndVerifyTellsADeletionFromARemoval(t *testing.T) {
 }
 
 func TestExportPicksByTimeClientPointAndVerdict(t *testing.T) {
+	t.Parallel()
 	g, _ := startBusy(t, "")
 	m := g.oven()
 	m.expect(passed, tempSP, 0xFFFB)
@@ -196,6 +199,7 @@ func TestExportPicksByTimeClientPointAndVerdict(t *testing.T) {
 }
 
 func TestARestoredGatewayBuysNoBudgetAndRevivesNoApproval(t *testing.T) {
+	t.Parallel()
 	g, device := startOven(t, "")
 	m := g.oven()
 	for value := uint16(210); value <= 300; value += 10 {
@@ -232,6 +236,7 @@ func TestARestoredGatewayBuysNoBudgetAndRevivesNoApproval(t *testing.T) {
 }
 
 func TestWithArchivesAndNoStoreTheGatewayStartsOnlyFrozen(t *testing.T) {
+	t.Parallel()
 	g, _ := startBusy(t, busy)
 	g.moveUntil("there are archives", func() bool { return len(g.archives()) > 1 })
 	g.cli("backup", filepath.Join(t.TempDir(), "running"))
@@ -249,6 +254,7 @@ func TestWithArchivesAndNoStoreTheGatewayStartsOnlyFrozen(t *testing.T) {
 }
 
 func TestReplayReadsTheArchivesToo(t *testing.T) {
+	t.Parallel()
 	g, device := startBusy(t, busy)
 	g.moveUntil("there are archives", func() bool { return len(g.archives()) > 3 })
 	replay := []string{"pack", "replay", filepath.Join(g.dir, "mappings", "oven")}

@@ -11,6 +11,7 @@ import (
 )
 
 func TestTheStoreOfAnEarlierReleaseBeginsAClusterAndReachesTheHeirWhole(t *testing.T) {
+	t.Parallel()
 	for release, want := range map[string]struct {
 		writes float64
 		frozen bool

@@ -48,6 +48,7 @@ func TestOneReadCrossesMappedCellsAndNoOthers(t *testing.T) {
 }
 
 func TestOnRTUOnlyAShortGapIsCrossed(t *testing.T) {
+	t.Parallel()
 	d := &device{Device: Device{RTU: true, Mapped: func(ot.Address) bool { return true }}}
 	for gap, want := range map[block]bool{{ot.Holding, 0, 24}: true, {ot.Holding, 0, 25}: false, {ot.Coil, 0, 384}: true, {ot.Coil, 0, 385}: false} {
 		if d.mayCross(gap) != want {
