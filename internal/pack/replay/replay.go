@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"iter"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -128,8 +127,8 @@ type request struct {
 	charges []budgets.Charge
 	// timed says that a repeat of it may get another verdict, and assumed that its verdict rests on a value that was only written.
 	timed, assumed bool
-	// unread passed with no read.
-	unread bool
+	// unread is set if it passed with no read, and has the cells that the gate went by instead.
+	unread map[ot.Address]ot.Value
 	// unproven names the points that its repeats would need read again.
 	unproven []string
 	// counted is the uptime up to which its repeats are counted.
@@ -170,7 +169,6 @@ func (r *replay) requestOf(record *audit.Record, was decide.Decision) *request {
 	}
 	if len(record.Writes) > 0 {
 		q.Ability = record.Writes[0].Envelope.Action.Ability
-		q.unread = slices.ContainsFunc(record.Writes, func(w audit.Write) bool { return w.FromUnread })
 	}
 	q.Writes, q.read = audit.WritesOf(record.Cells), audit.WritesOf(record.Read)
 	if d := r.config.Devices[record.Device]; d.Connection != nil && d.Connection.Driver.WritesOf != nil && record.RequestSize == 0 {
@@ -179,6 +177,7 @@ func (r *replay) requestOf(record *audit.Record, was decide.Decision) *request {
 			q.Writes = writes
 		}
 	}
+	q.unread = fromUnread(r.config.Devices[record.Device].Pack, record, q.Writes)
 	// Many requests are kept, so each keeps only what pricing needs.
 	record.Writes, record.Request = nil, ""
 	return q
@@ -187,7 +186,10 @@ func (r *replay) requestOf(record *audit.Record, was decide.Decision) *request {
 func (r *replay) price(q *request) error {
 	reader := &reader{pack: r.config.Devices[q.Device].Pack, cells: q.read}
 	reader.written = func(at ot.Address) (value ot.Value, known bool) {
-		if q.record.Observed || q.unread {
+		if value, known = q.unread[at]; known {
+			return value, value.Known()
+		}
+		if q.record.Observed || q.unread != nil {
 			value, known = r.written[cell{q.Device, at}]
 		}
 		return value, known

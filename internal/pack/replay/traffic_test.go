@@ -73,12 +73,14 @@ func newLatePlant(t rapid.TB, pack *mapping.Pack) *latePlant {
 		p.config.Recipes[recipe.Name] = &config.Recipe{Recipe: recipe, Devices: []*config.Device{d}}
 	}
 	p.config.HTTP.MaxSessions, p.config.HoldTTL, p.config.Clients = 100, time.Minute, map[string]*config.Client{}
-	for _, name := range []string{"agent", "scada"} {
+	for _, name := range []string{"agent", "scada", "optimiser"} {
 		p.config.Clients[name] = &config.Client{Name: name, Write: config.AllOf("plant"), Budgets: budgets.Defaults(), WritesPerSecond: budgets.Unlimited}
 	}
 	p.config.Clients["agent"].Budgets.AllSessions = 2
 	scada := p.config.Clients["scada"]
 	scada.Standing, scada.Budgets.PhysicalEnvelope, scada.Budgets.PhysicalWrites = scada.Write, 10, 30
+	optimiser := &p.config.Clients["optimiser"].Budgets
+	optimiser.PhysicalEnvelope, optimiser.PhysicalWrites = budgets.Unlimited, budgets.Unlimited
 	p.records, p.state.Uptime = nil, time.Second
 	p.start()
 	return p
@@ -199,6 +201,7 @@ func usedOf(g *gate.Gate) (text string) {
 
 func TestAPackChangesNothingInItsOwnTrafficWithALateDevice(t *testing.T) {
 	text := plantText(t)
+	text += dial
 	pack, reworded := plantPack(t, text), plantPack(t, strings.Replace(text, `"1.0.0"`, `"1.0.1"`, 1))
 	story := func(t *rapid.T) {
 		p, ctx := newLatePlant(t, pack), context.Background()
@@ -254,6 +257,12 @@ func TestAPackChangesNothingInItsOwnTrafficWithALateDevice(t *testing.T) {
 			"feed":      wire(161, []uint16{0, 10}),
 			"belt":      wire(180, []uint16{0, 1}),
 			"belt stop": wire(181, []uint16{1}),
+			"dial":      wire(150, []uint16{10, 50, 90}),
+			"unread run": func(t *rapid.T) {
+				for range pick(t, "length", 1, 2, 6) {
+					p.send("optimiser", 150, pick[uint16](t, "value", 10, 50, 90))
+				}
+			},
 			"order": func(t *rapid.T) {
 				values := map[string]ot.Value{pick(t, "point", "lamp", "run", "fan", "speed"): ot.Integer(ot.Int64, pick[int64](t, "value", 0, 1))}
 				ask(t, pick(t, "repeats", 0, 3), func(client string) string {
@@ -279,7 +288,7 @@ func TestAPackChangesNothingInItsOwnTrafficWithALateDevice(t *testing.T) {
 					t.Fatal(err)
 				}
 			},
-			"by hand": func(t *rapid.T) { p.shown[holding(pick[uint16](t, "register", 0, 11, 101, 161))] = ot.Word(0) },
+			"by hand": func(t *rapid.T) { p.shown[holding(pick[uint16](t, "register", 0, 11, 101, 150, 161))] = ot.Word(0) },
 			"wait":    func(t *rapid.T) { p.wait(pick(t, "time", time.Second, 10*time.Second, 31*time.Minute)) },
 			"clock":   func(*rapid.T) { p.now.Wall = p.now.Wall.Add(clockStep) },
 			"freeze": func(t *rapid.T) {
