@@ -14,7 +14,7 @@ import (
 	"reeflexd/ot/modbus/modbustest"
 )
 
-var unreadSeeds = flag.Int("unread.seeds", 2, "how many scripts each kind of device gets")
+var unreadSeeds = flag.Int("unread.seeds", 3, "how many scripts each kind of device gets")
 
 const (
 	dialAddress, dialRange = 140, 1000

@@ -22,12 +22,14 @@ const mutantEpisodes = 100
 
 // All mutants are compiled into one binary, through an overlay, so the product's files stay as they are.
 func TestEachBrokenPromiseIsCaught(t *testing.T) {
-	binary := filepath.Join(t.TempDir(), "mutants.test")
-	if out, err := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", writeOverlay(t), "-o", binary).CombinedOutput(); err != nil {
+	dir := t.TempDir()
+	binary := filepath.Join(dir, "simulation.test")
+	if out, err := exec.CommandContext(t.Context(), "go", "test", "-c", "-vet=off", "-overlay", writeOverlay(t), "-o", dir, ".", "../gate").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	t.Run("ovens", func(t *testing.T) { catchEach(t, binary, "TestThePromisesHold", mutants) })
 	t.Run("station", func(t *testing.T) { catchEach(t, binary, "TestRulesAndLimitsHold", stationMutants) })
+	t.Run("unread", func(t *testing.T) { catchUnread(t, filepath.Join(dir, "gate.test")) })
 }
 
 func catchEach(t *testing.T, binary, test string, mutants []mutant) {
@@ -66,7 +68,7 @@ func writeOverlay(t *testing.T) (path string) {
 	root, err := filepath.Abs("../..")
 	check.Must(t, err)
 	sources := map[string]string{}
-	for _, m := range slices.Concat(mutants, stationMutants) {
+	for _, m := range slices.Concat(mutants, stationMutants, unreadMutants) {
 		path := filepath.Join(root, m.file)
 		if sources[path] == "" {
 			text, err := os.ReadFile(path)
