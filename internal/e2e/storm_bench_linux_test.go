@@ -29,6 +29,8 @@ const (
 type stormPlant struct {
 	*gateway
 	scada, clients []master
+	// bypass writes straight to a device.
+	bypass master
 	// published counts the requests that an operator has got from the broker.
 	published atomic.Int64
 }
@@ -64,6 +66,7 @@ func startStormPlant(b *testing.B) *stormPlant {
 	p.start()
 	eventually(b, "the broker is connected", func() bool { return p.status().Broker.Connected })
 
+	p.bypass = connect(b, "", modbustest.NewDevice(b).Addr(), 1)
 	// The devices share one port, each with a unit of its own.
 	address := p.addr("d0")
 	for i := range stormDevices {
@@ -103,8 +106,11 @@ func (v visitor) follow(ctx context.Context) {
 	}
 }
 
-// stopMotors starts all motors, and then times a stop of another one every 5 ms, for as long as some work lasts.
-func (p *stormPlant) stopMotors(t *trial, work func()) {
+// stops are timed through the gateway and past it, since a storm also slows this process, with its devices and clients.
+type stops struct{ guarded, direct trial }
+
+// stopMotors starts all motors, and then times a stop of another one every 10 ms, for as long as some work lasts.
+func (p *stormPlant) stopMotors(t *stops, work func()) {
 	for _, m := range p.scada {
 		m.expect(passed, 0, slices.Repeat([]uint16{1}, motors)...)
 	}
@@ -113,10 +119,14 @@ func (p *stormPlant) stopMotors(t *trial, work func()) {
 	working.Go(func() { work(); over.Store(true) })
 	defer working.Wait()
 	for i := 0; i < motors*stormDevices && !over.Load(); i++ {
-		time.Sleep(5 * time.Millisecond)
-		start := time.Now()
-		p.scada[i%stormDevices].expect(passed, uint16(i/stormDevices), 0)
-		t.samples = append(t.samples, time.Since(start))
+		stop := func(t *trial, m master) {
+			time.Sleep(5 * time.Millisecond)
+			start := time.Now()
+			m.expect(passed, uint16(i/stormDevices), 0)
+			t.samples = append(t.samples, time.Since(start))
+		}
+		stop(&t.guarded, p.scada[i%stormDevices])
+		stop(&t.direct, p.bypass)
 	}
 }
 
@@ -137,7 +147,7 @@ func (p *stormPlant) jump() {
 // BenchmarkStopInAStorm times stops at 200 devices: in calm, while 500 clients raise 10,000 holds in two seconds,
 // while they ask again for those at the same rate, and while the holds only wait.
 func BenchmarkStopInAStorm(b *testing.B) {
-	calm, raised, repeated, waiting := &trial{name: "calm"}, &trial{name: "raised"}, &trial{name: "repeated"}, &trial{name: "waiting"}
+	var calm, raised, repeated, waiting stops
 	rest := func() { time.Sleep(time.Second) }
 	for b.Loop() {
 		p := startStormPlant(b)
@@ -146,20 +156,21 @@ func BenchmarkStopInAStorm(b *testing.B) {
 		page := p.signedIn("ann")
 		console.Go(func() { page.follow(ctx) })
 
-		p.stopMotors(calm, rest)
-		p.stopMotors(raised, p.jump)
+		p.stopMotors(&calm, rest)
+		p.stopMotors(&raised, p.jump)
 		equal(b, "the pending holds", p.status().PendingHolds, stormClients*holds.MaxPending)
 		eventually(b, "the operator has every request", func() bool { return p.published.Load() >= stormClients*holds.MaxPending })
-		p.stopMotors(repeated, p.jump)
-		p.stopMotors(waiting, rest)
+		p.stopMotors(&repeated, p.jump)
+		p.stopMotors(&waiting, rest)
 
 		closeConsole()
 		console.Wait()
 		p.kill()
 	}
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(calm.p50(), "calm-µs")
-	for _, t := range []*trial{raised, repeated, waiting} {
-		b.ReportMetric(t.p50()/calm.p50(), t.name+"/calm")
+	b.ReportMetric(calm.guarded.p50(), "calm-µs")
+	for name, t := range map[string]*stops{"raised": &raised, "repeated": &repeated, "waiting": &waiting} {
+		b.ReportMetric(t.guarded.p50()/calm.guarded.p50(), name+"/calm")
+		b.ReportMetric(t.direct.p50()/calm.direct.p50(), "direct-"+name+"/calm")
 	}
 }
