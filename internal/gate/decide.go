@@ -16,7 +16,7 @@ import (
 // decide prices a request that has had its turn, and commits to the price. It returns no refusal for one that goes on to the device.
 func (p *passage) decide(readErr error) (_ committed, refused *ot.Result) {
 	g := p.gate
-	g.mu.Lock()
+	g.mu.LockAhead(p.lane != ot.Ordinary)
 	defer g.mu.Unlock()
 	defer func() { p.tellWatchers(refused == nil) }()
 	now := g.clock()
@@ -132,7 +132,7 @@ func (p *passage) void(stopped []string, now holds.Instant) {
 		return
 	}
 	p.gate.changeHolds(now, func(d *holds.Draft[state.Detail]) {
-		d.EndAll(holds.Stopped, func(h *state.Hold) bool { return h != p.Hold && h.Touches(stopped) })
+		d.EndOn(stopped, holds.Stopped, func(h *state.Hold) bool { return h != p.Hold })
 	})
 	p.gate.stopRuns(errRunStopped, func(r *Run) bool { return r != p.run && r.Moves && slices.ContainsFunc(stopped, r.Writes) })
 }
