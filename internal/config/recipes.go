@@ -14,8 +14,16 @@ type Recipe struct {
 	*mapping.Recipe
 	// Devices are those that use its pack, in the order of their names.
 	Devices []*Device
-	// Failure says why the recipe is not registered, and so cannot run. Dry runs that pass clear it.
-	Failure string
+	// DryRuns returns the result of its dry runs, and may have to make them first. Nil stands for a pass.
+	DryRuns func() (failure string)
+}
+
+// Failure says why the recipe is not registered, and so cannot run. It may wait for the dry runs.
+func (r *Recipe) Failure() string {
+	if r.DryRuns == nil {
+		return ""
+	}
+	return r.DryRuns()
 }
 
 func (l *loader) listRecipes() {
@@ -33,7 +41,7 @@ func (l *loader) listRecipes() {
 		for _, recipe := range d.Pack.Recipes {
 			switch known := byFold[strings.ToLower(recipe.Name)]; {
 			case known == nil:
-				l.Recipes[recipe.Name] = &Recipe{Recipe: recipe, Devices: []*Device{d}, Failure: "it has had no dry run"}
+				l.Recipes[recipe.Name] = &Recipe{Recipe: recipe, Devices: []*Device{d}, DryRuns: func() string { return "it has had no dry run" }}
 				byFold[strings.ToLower(recipe.Name)] = l.Recipes[recipe.Name]
 			case known.Recipe == recipe:
 				known.Devices = append(known.Devices, d)

@@ -60,7 +60,8 @@ type Daemon struct {
 
 // Start opens the store, and then the doors. It goes on without each that cannot be opened, and lists it among its Faults.
 func Start(cfg *config.Config, log *slog.Logger, options store.Options) (*Daemon, error) {
-	dryrun.Register(cfg)
+	// The log of the start asks for the dry runs, once all doors are open.
+	dryrun.RegisterWhenAsked(cfg)
 	d := newDaemon(cfg, log)
 	if err := d.start(cfg, func(d *Daemon, cfg *config.Config) error { return d.openGate(cfg, options) }); err != nil {
 		return nil, errors.Join(err, d.Close())

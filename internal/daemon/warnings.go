@@ -26,7 +26,7 @@ func Warnings(cfg *config.Config) (warnings []string) {
 		warnings = append(warnings, operatorWarnings(cfg)...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Recipes)) {
-		if failure := cfg.Recipes[name].Failure; failure != "" {
+		if failure := cfg.Recipes[name].Failure(); failure != "" {
 			warnings = append(warnings, "recipe "+name+" is not registered: "+failure)
 		}
 	}

@@ -32,7 +32,7 @@ func (s *RecipeState) Usable() bool { return s.Failure == "" && s.Disabled == ni
 // Recipes lists the recipes of the packs in use, by name.
 func (g *Gate) Recipes() (list []RecipeState) {
 	for _, recipe := range slices.SortedFunc(maps.Values(g.Config().Recipes), func(a, b *config.Recipe) int { return strings.Compare(a.Name, b.Name) }) {
-		one := RecipeState{Outline: recipe.Outline(recipe.Devices[0].Pack), Failure: recipe.Failure}
+		one := RecipeState{Outline: recipe.Outline(recipe.Devices[0].Pack), Failure: recipe.Failure()}
 		for _, d := range recipe.Devices {
 			one.Devices = append(one.Devices, d.Name)
 		}

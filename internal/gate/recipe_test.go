@@ -57,7 +57,7 @@ func recipeRig(t *testing.T) *rig {
 func (r *rig) restartWithRecipes() {
 	r.restart()
 	for _, recipe := range r.Config().Recipes {
-		recipe.Failure = ""
+		recipe.DryRuns = nil
 	}
 }
 

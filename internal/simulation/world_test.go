@@ -162,7 +162,7 @@ func (w *world) load(e edition) *config.Config {
 	check.Must(w.t, err)
 	// The daemon registers a recipe after its dry runs, which are no part of the gate.
 	for _, recipe := range cfg.Recipes {
-		recipe.Failure = ""
+		recipe.DryRuns = nil
 	}
 	return cfg
 }

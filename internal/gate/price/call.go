@@ -41,8 +41,8 @@ func (c *Call) Resolve(cfg *config.Config) *Undecided {
 	switch {
 	case recipe == nil || !slices.Contains(recipe.Devices, device):
 		return refuse(RuleNoRecipe, "%.80q has no recipe %.80q", c.Device, c.Recipe)
-	case recipe.Failure != "":
-		return refuse(RuleNoRecipe, "recipe %s is not registered: %s", recipe.Name, recipe.Failure)
+	case recipe.Failure() != "":
+		return refuse(RuleNoRecipe, "recipe %s is not registered: %s", recipe.Name, recipe.Failure())
 	case cfg.Clients[c.Client.Name] == nil:
 		return refuse(RuleNotPermitted, "%s has no write list, and so may run no recipe", c.Client.Name)
 	case device.Mode == config.Observe:

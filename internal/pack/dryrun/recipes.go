@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 
 	"reeflexd/decide"
 	"reeflexd/internal/audit"
@@ -18,16 +19,30 @@ import (
 
 // Register dry-runs the recipes of a configuration that is not yet in force, and registers those that pass.
 func Register(cfg *config.Config) {
+	RegisterWhenAsked(cfg)
+	for _, recipe := range cfg.Recipes {
+		recipe.Failure()
+	}
+}
+
+// RegisterWhenAsked leaves each recipe's dry runs to whoever first needs their result.
+// They take milliseconds for each step, and no read or stop should wait for that at a start.
+func RegisterWhenAsked(cfg *config.Config) {
+	var mu sync.Mutex
 	devices := map[*mapping.Pack]*device{}
 	for _, recipe := range cfg.Recipes {
-		pack := recipe.Devices[0].Pack
-		if devices[pack] == nil {
-			devices[pack] = newDevice(pack)
-		}
-		recipe.Failure = ""
-		if err := devices[pack].tryRecipe(recipe.Recipe, Options{Samples: DefaultSamples}); err != nil {
-			recipe.Failure = err.Error()
-		}
+		recipe.DryRuns = sync.OnceValue(func() string {
+			mu.Lock()
+			defer mu.Unlock()
+			pack := recipe.Devices[0].Pack
+			if devices[pack] == nil {
+				devices[pack] = newDevice(pack)
+			}
+			if err := devices[pack].tryRecipe(recipe.Recipe, Options{Samples: DefaultSamples}); err != nil {
+				return err.Error()
+			}
+			return ""
+		})
 	}
 }
 
