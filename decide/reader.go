@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -19,13 +20,26 @@ type reader struct {
 	flaw string
 }
 
+// readers keep the room in which a decoder looks for a name that comes twice.
+var readers = sync.Pool{New: func() any { return new(reader) }}
+
 func newReader(body []byte) *reader {
-	r := &reader{body: body, buffer: *bytes.NewBuffer(body)}
-	r.decoder.Reset(&r.buffer)
+	r := readers.Get().(*reader)
+	r.reset(body)
 	if tooDeep(body) {
 		r.err = fmt.Errorf("it is nested more than %d deep", MaxDepth)
 	}
 	return r
+}
+
+func (r *reader) reset(body []byte) {
+	r.body, r.buffer, r.err, r.flaw = body, *bytes.NewBuffer(body), nil, ""
+	r.decoder.Reset(&r.buffer)
+}
+
+func (r *reader) recycle() {
+	r.reset(nil)
+	readers.Put(r)
 }
 
 // tooDeep counts brackets outside strings, since the decoder's own limit cannot be lowered.

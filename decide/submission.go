@@ -52,6 +52,7 @@ func Parse(body []byte) (*Submission, error) {
 	s := &Submission{Raw: body}
 	s.Magnitude.Count = 1
 	r := newReader(body)
+	defer r.recycle()
 	r.section("the envelope", func(name []byte) { s.readMember(r, name) })
 	if err := r.finish(); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalidJSON, err)

@@ -26,7 +26,7 @@ func (p *Parameter) Move(from ot.Value, to Reading) Move {
 		return p.moveOfArray(from.Items(), to)
 	case !to.Value.IsNumber():
 		return Move{}
-	case !to.Outside && p.leaps(p.LevelOf(from), p.LevelOf(to.Value)):
+	case !to.Outside && len(p.Values) > 0 && p.leaps(p.LevelOf(from), p.LevelOf(to.Value)):
 		return Move{Step: p.span(), Fraction: 1}
 	}
 	// Measuring from the requested value keeps 64-bit integers exact.

@@ -14,9 +14,12 @@ import (
 
 // saveAsSent puts the values of a charged write on disk with its charge, since a crash may leave its outcome unknown.
 func (p *passage) saveAsSent(e *state.Entry) {
+	// Each copy lasts only until it is encoded.
+	var stored history.Stored
+	p.savedAsSent, e.Changes = slices.Grow(p.savedAsSent, len(p.Items)), slices.Grow(e.Changes, len(p.Items)+1)
 	for i := range p.Items {
 		if it := &p.Items[i]; it.Reaches() && (it.Charged() || it.MayChange()) || it.JudgedAtStart {
-			stored := it.History.Stored
+			stored = it.History.Stored
 			stored.Detach()
 			if it.Reaches() {
 				stored.Course = p.CourseAfter(it, e.Now.Uptime)

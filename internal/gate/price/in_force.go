@@ -5,6 +5,7 @@ import (
 
 	"reeflexd/decide/holds"
 	"reeflexd/internal/gate/history"
+	"reeflexd/mapping"
 	"reeflexd/ot"
 )
 
@@ -44,6 +45,7 @@ func (p *Plan) compareWithInForce(now holds.Span) {
 func (p *Plan) findInForce(it *Item) history.Sighting {
 	s, k := p.Sight(it.Point), &it.Known
 	*k, it.Missing, it.Elsewhere = p.SeenBy(it.Point.Parameter, s)
+	it.sighted = true
 	first := len(p.inForce)
 	p.inForce = p.appendInForce(p.inForce, it.Point, s, k)
 	it.inForce, it.Read, it.From = slices.Clip(p.inForce[first:]), s.Value, s.Value
@@ -61,6 +63,16 @@ func (p *Plan) findInForce(it *Item) history.Sighting {
 		}
 	}
 	return s
+}
+
+// Seen returns what was read of a point, and its knowledge with that taken in. An item of a judged plan has both already.
+func (p *Plan) Seen(point *mapping.Point) (ot.Value, history.Knowledge) {
+	if it := p.byParameter[point.Parameter]; it != nil && it.Point == point && it.sighted {
+		return it.Read, it.Known
+	}
+	s := p.Sight(point)
+	k, _, _ := p.SeenBy(point.Parameter, s)
+	return s.Value, k
 }
 
 // compare finds whether an item is unchanged, or a repeat. So far unchanged says only that its own cells are left as they were read.

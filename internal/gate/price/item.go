@@ -44,6 +44,8 @@ type Item struct {
 	Known     history.Knowledge
 	Missing   ot.Value
 	Elsewhere bool
+	// sighted is set once Read and Known are.
+	sighted bool
 	// FromUnread counts from the last value that was sent or read, since the request waits for no read.
 	FromUnread bool
 	// assumed is measured from an earlier step of its recipe.

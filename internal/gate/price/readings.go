@@ -80,6 +80,13 @@ func (r *Snapshot) LaySpans() {
 }
 
 func (r *Snapshot) find(at ot.Address) (span int, found bool) {
+	// The points of a block mostly lie side by side, and are of one size.
+	if len(r.Spans) > 1 && at.Index > r.Spans[0].Index {
+		i := int(at.Index-r.Spans[0].Index) / max(r.Spans[0].Cells, 1)
+		if 0 < i && i < len(r.Spans) && r.Spans[i].Address == at && r.Spans[i-1].Index != at.Index {
+			return i, true
+		}
+	}
 	return slices.BinarySearchFunc(r.Spans, at, func(s ot.Span, at ot.Address) int { return s.Compare(at) })
 }
 

@@ -15,6 +15,7 @@ import (
 	"reeflexd/internal/gate/history"
 	"reeflexd/internal/gate/price"
 	"reeflexd/mapping"
+	"reeflexd/ot"
 )
 
 // A Basis is what a verdict rested on besides the request, the read and the charges. A replay cannot
@@ -58,6 +59,8 @@ func onDevice(p *price.Plan, physical string) string {
 // eachConsulted visits the parameters whose knowledge pricing may ask for, some more than once.
 // A stop that waits for no read passes whatever is known.
 func eachConsulted(p *price.Plan, visit func(*mapping.Point)) {
+	// Any number of rules may name the same few points.
+	named := map[*mapping.Point]bool{}
 	withConditions := func(point *mapping.Point) {
 		visit(point)
 		for _, condition := range point.Conditions() {
@@ -67,7 +70,8 @@ func eachConsulted(p *price.Plan, visit func(*mapping.Point)) {
 		}
 		for _, rule := range p.Device.RulesOn(point.Parameter) {
 			for i := range rule.Operands {
-				if o := &rule.Operands[i]; p.Owns(o) && o.Point.Verb != "" {
+				if o := &rule.Operands[i]; p.Owns(o) && o.Point.Verb != "" && !named[o.Point] {
+					named[o.Point] = true
 					visit(o.Point)
 				}
 			}
@@ -84,8 +88,8 @@ func eachConsulted(p *price.Plan, visit func(*mapping.Point)) {
 }
 
 // toldByReading reports whether a point is of the kind whose reading can say all that there is to know.
-func toldByReading(point *mapping.Point, s history.Sighting) bool {
-	return s.Value.Known() && !point.Keepalive && point.CurrentFrom == nil
+func toldByReading(point *mapping.Point, read ot.Value) bool {
+	return read.Known() && !point.Keepalive && point.CurrentFrom == nil
 }
 
 // BasisOf comes after pricing, and before anything is learnt from the request. It returns nil where there is nothing to keep.
@@ -95,12 +99,12 @@ func BasisOf(p *price.Plan) *Basis {
 	}
 	b := Basis{Entered: p.Entered.Uptime, Decided: p.View.Now.Uptime}
 	eachConsulted(p, func(point *mapping.Point) {
-		m, s := p.HistoryOf(point.Parameter), p.Sight(point)
-		k, _, _ := p.SeenBy(point.Parameter, s)
-		settled := len(k.Unseen) == 0 && !k.Unjudged && !k.Interrupted(s.At) && (k.Exact || !k.Last.Value.Known())
-		if settled && toldByReading(point, s) {
+		read, k := p.Seen(point)
+		settled := len(k.Unseen) == 0 && !k.Unjudged && !k.Interrupted(b.Entered) && (k.Exact || !k.Last.Value.Known())
+		if settled && toldByReading(point, read) {
 			return
 		}
+		m := p.HistoryOf(point.Parameter)
 		unread := k.HasUnread()
 		if k.Unseen = tellingValues(point.Parameter, k.Unseen); unread {
 			k.Unseen[0].Unread = true
@@ -164,7 +168,7 @@ func AssumeBasis(p *price.Plan, recorded jsontext.Value, now holds.Instant) (_ h
 	eachConsulted(p, func(point *mapping.Point) {
 		m, s := p.HistoryOf(point.Parameter), p.Sight(point)
 		i := slices.IndexFunc(m.Physical, func(at string) bool { return b.Points[onDevice(p, at)].Terms != "" })
-		if i < 0 && toldByReading(point, s) {
+		if i < 0 && toldByReading(point, s.Value) {
 			shown := history.Value{Value: s.Value.Abridged()}
 			m.Knowledge = history.Knowledge{Shown: shown, Last: history.Sent{Value: shown}, Exact: true}
 		} else if known := b.Points[onDevice(p, m.Physical[max(i, 0)])]; known.Terms == termsOf(p, m, point) {
