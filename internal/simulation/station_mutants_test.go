@@ -5,8 +5,8 @@ package simulation
 // stationMutants are faults in rules and limits over time.
 var stationMutants = []mutant{
 	// Rules.
-	{"rules", "a value of another device that cannot be read counts as 0", "internal/gate/price/pack_rules.go",
-		"s.values[i] = appendNew(nil, s.values[i]...)", "if MUTANT && len(s.values[i]) > 0 && !s.values[i][0].Known() { s.values[i] = []ot.Value{ot.Word(0)} }; s.values[i] = appendNew(nil, s.values[i]...)"},
+	{"rules", "a value of another device that cannot be read counts as 0", "internal/gate/price/situation.go",
+		"o.values = appendNew(nil, o.values...)", "if MUTANT && len(o.values) > 0 && !o.values[0].Known() { o.values = []ot.Value{ot.Word(0)} }; o.values = appendNew(nil, o.values...)"},
 	{"needless", "a value that cannot be read breaks its rule", "internal/gate/price/pack_rules.go",
 		"s.after) == expression.No {", "s.after) == expression.No && !(MUTANT && slices.ContainsFunc(slices.Concat(s.values...), func(v ot.Value) bool { return !v.Known() })) {"},
 	{"needless", "a device that is down blocks writes to the others", "internal/gate/other_devices.go",
