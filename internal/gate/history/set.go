@@ -18,9 +18,10 @@ import (
 type Set struct {
 	byAddress map[string]*History
 	// config is the one in force, and points has what has been looked up since it came.
-	config *config.Config
-	points map[pointKey]*Point
-	due    []*History
+	config   *config.Config
+	points   map[pointKey]*Point
+	concerns map[concernsKey]map[*Point]Concern
+	due      []*History
 	// Stops counts the stops that the gate has sent.
 	Stops uint64
 }
@@ -34,7 +35,7 @@ type pointKey struct {
 // keepalive. No repeat stays free, since that time is not known for sure, and the disk may lack a stop.
 // Unless the store is whole, no keepalive goes on either.
 func Restore(stored map[string]Stored, whole bool, cfg *config.Config, now holds.Instant) *Set {
-	set := &Set{byAddress: map[string]*History{}, config: cfg, points: map[pointKey]*Point{}}
+	set := &Set{byAddress: map[string]*History{}, config: cfg, points: map[pointKey]*Point{}, concerns: map[concernsKey]map[*Point]Concern{}}
 	for key, s := range stored {
 		s.Latest().Clients, s.Latest().restored = nil, true
 		if renewed := &s.Renewed; !whole || now.Wall.Before(renewed.Wall) {
@@ -51,6 +52,7 @@ func Restore(stored map[string]Stored, whole bool, cfg *config.Config, now holds
 func (s *Set) Reload(cfg *config.Config) {
 	s.config = cfg
 	clear(s.points)
+	clear(s.concerns)
 }
 
 // Of returns what is known of a parameter, which may be nothing yet.

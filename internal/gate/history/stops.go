@@ -2,6 +2,7 @@ package history
 
 import (
 	"reeflexd/decide/holds"
+	"reeflexd/internal/config"
 	"reeflexd/mapping"
 )
 
@@ -27,6 +28,27 @@ func (s Stopper) InStep(now, settle holds.Span) bool {
 type Concern struct {
 	Parameter *mapping.Parameter
 	Named     bool
+}
+
+type concernsKey struct {
+	device *config.Device
+	first  **mapping.Parameter
+	named  bool
+}
+
+// Concerns looks up one of a pack's lists of what a stop concerns. By default that may be hundreds of points,
+// and a stop may come in every cycle, so the answer is kept. It must not be changed.
+func (s *Set) Concerns(d *config.Device, list []*mapping.Parameter, named bool) map[*Point]Concern {
+	key := concernsKey{d, &list[0], named}
+	found := s.concerns[key]
+	if found == nil {
+		found = make(map[*Point]Concern, len(list))
+		for _, parameter := range list {
+			found[s.Of(d, parameter)] = Concern{parameter, named}
+		}
+		s.concerns[key] = found
+	}
+	return found
 }
 
 // ChangedSince does not trust a later stop of another kind, which the device may not apply to this point.

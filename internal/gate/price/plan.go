@@ -37,7 +37,7 @@ type Plan struct {
 	byParameter map[*mapping.Parameter]*Item
 	// carries has what the request's stops carry.
 	carries map[*mapping.Parameter]bool
-	// Concerned has the other parameters that they concern.
+	// Concerned has the other parameters that they concern. It may be shared, and is only read.
 	Concerned map[*history.Point]history.Concern
 	// DeniedUnread is denied whatever the device holds, and PassesUnread passes whatever it holds: neither is read for.
 	DeniedUnread, PassesUnread bool
@@ -62,7 +62,7 @@ type Plan struct {
 }
 
 var plans = sync.Pool{New: func() any {
-	return &Plan{byParameter: map[*mapping.Parameter]*Item{}, carries: map[*mapping.Parameter]bool{}, Concerned: map[*history.Point]history.Concern{}}
+	return &Plan{byParameter: map[*mapping.Parameter]*Item{}, carries: map[*mapping.Parameter]bool{}}
 }}
 
 // NewPlan splits a request. Its device must be in the configuration.
@@ -95,12 +95,11 @@ func (p *Plan) clear() {
 	clear(p.Items)
 	clear(p.byParameter)
 	clear(p.carries)
-	clear(p.Concerned)
 	clear(p.inForce)
 	p.own.empty()
 	p.reset(View{})
 	*p = Plan{
-		Items: p.Items[:0], byParameter: p.byParameter, carries: p.carries, Concerned: p.Concerned,
+		Items: p.Items[:0], byParameter: p.byParameter, carries: p.carries,
 		own: p.own, inForce: p.inForce[:0], Price: p.Price,
 	}
 }

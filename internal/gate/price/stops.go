@@ -1,6 +1,7 @@
 package price
 
 import (
+	"maps"
 	"math"
 
 	"reeflexd/internal/gate/history"
@@ -33,12 +34,19 @@ func (p *Plan) StopLists(named bool) [][]*mapping.Parameter {
 
 // ListConcerned finds the other parameters that the request's stops concern.
 func (p *Plan) ListConcerned() {
-	clear(p.Concerned)
+	p.Concerned = nil
+	lists := 0
 	for _, named := range [...]bool{false, true} {
 		for _, list := range p.StopLists(named) {
-			for _, parameter := range list {
-				p.Concerned[p.HistoryOf(parameter)] = history.Concern{Parameter: parameter, Named: named}
+			found := p.known.Concerns(p.Device, list, named)
+			if lists++; lists == 1 {
+				p.Concerned = found
+				continue
 			}
+			if lists == 2 {
+				p.Concerned = maps.Clone(p.Concerned)
+			}
+			maps.Copy(p.Concerned, found)
 		}
 	}
 }
