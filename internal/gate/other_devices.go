@@ -117,7 +117,7 @@ func (g *Gate) fillAll(ctx context.Context, reader ot.Reader, own *price.Snapsho
 
 // fillOthers leaves the points of a device unknown if it does not answer in half of the time that the request has left.
 func (g *Gate) fillOthers(ctx context.Context, p *price.Plan) {
-	ctx, cancel := withShareOfTime(ctx, p.Device.Timeout, 2)
+	ctx, cancel := withShareOfTime(ot.ForRule(ctx), p.Device.Timeout, 2)
 	defer cancel()
 	var reading sync.WaitGroup
 	p.Others.ReadErrors = make([]error, len(p.Others.Snapshots))
