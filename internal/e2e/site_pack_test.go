@@ -190,6 +190,11 @@ func TestOneLostAnswerOfAnotherDeviceIsNoBrokenRule(t *testing.T) {
 	contains(t, s.cli("audit", "tail"), "p1 did not answer in time, and the rule two_of_three needs it (reeflexd.ot/no_answer)")
 	eventually(t, "the repeat passes", func() bool { return s.masters[2].send(modbustest.WriteRegister(0, 1)) == passed })
 	s.masters[0].expect(refused, 0, 1)
+
+	s.cli("freeze")
+	s.masters[2].expect(passed, 0, 1)
+	loses.Store(true)
+	s.masters[2].expect(0x0B, 0, 1)
 }
 
 func TestARuleReadsAcrossProtocols(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"reeflexd/decide"
 	"reeflexd/internal/audit"
 	"reeflexd/internal/gate/price"
+	"reeflexd/internal/gate/state"
 	"reeflexd/mapping"
 	"reeflexd/ot"
 )
@@ -15,6 +16,11 @@ import (
 func refusal(p *price.Plan, r *audit.Record) *ot.Result {
 	result := &ot.Result{Answer: ot.Held, Rule: string(r.Rule), Reason: r.Reason, Next: r.Next, HoldID: r.HoldID}
 	if p.Verdict.Decision == decide.RequireApproval || p.Undecided != nil {
+		return result
+	}
+	// To a client, a takeover is an outage until the heir takes changes, and no refusal.
+	if p.Verdict.Rule == price.RuleCannotRecord && errors.Is(p.Trouble, state.ErrJustTakenOver) {
+		result.Answer = ot.Unreachable
 		return result
 	}
 	if result.Answer = answerTo(p.Verdict.Rule, p.Decisive); p.Decisive == nil || p.Decisive.Implied || p.Decisive.Verdict != p.Verdict {

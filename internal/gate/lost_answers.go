@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"reeflexd/decide"
 	"reeflexd/decide/holds"
 	"reeflexd/internal/gate/price"
 	"reeflexd/mapping"
@@ -42,10 +43,12 @@ func (p *passage) lostAnswer(now holds.Instant) (err error) {
 	return err
 }
 
-// ruleInDoubt returns the rule that has decided, if no rule is broken for sure.
+// ruleInDoubt returns the rule that has decided, if no rule is broken for sure. A freeze denies an unchanged value only for such a rule.
 func (p *passage) ruleInDoubt() *mapping.Rule {
-	if !mapping.IsRule(p.Verdict.Rule) || p.Observing() || p.Trips != nil || slices.ContainsFunc(p.Broken, func(b price.BrokenRule) bool { return b.Surely }) {
+	it := p.Decisive
+	if it == nil || len(it.Broken) == 0 || !mapping.IsRule(p.Verdict.Rule) && (p.Verdict.Rule != decide.Frozen || !it.Unchanged) ||
+		p.Observing() || p.Trips != nil || slices.ContainsFunc(slices.Concat(p.Broken, it.Broken), func(b price.BrokenRule) bool { return b.Surely }) {
 		return nil
 	}
-	return p.Decisive.Broken[0].Rule
+	return it.Broken[0].Rule
 }
