@@ -52,7 +52,7 @@ func (d *device) runOf(spans []ot.Span, lane ot.Lane, widen bool) run {
 	r := run{block: blockOf(spans[0])}
 	for i, span := range spans {
 		whole, gap, fits := joined(r.block, blockOf(span))
-		if i > 0 && (!fits || gap.count > 0 && !(widen && d.mayCross(gap)) || (r.wide || gap.count > 0) && !d.mayWiden(whole, lane)) {
+		if i > 0 && (!fits || gap.count > 0 && (!widen || !d.mayCross(gap)) || (r.wide || gap.count > 0) && !d.mayWiden(whole, lane)) {
 			break
 		}
 		r = run{whole, spans[:i+1], r.values + span.Cells, r.wide || gap.count > 0}
