@@ -105,7 +105,8 @@ func parseLine(line []byte) (r Record, ok bool) {
 	_, hashErr := hex.Decode(r.Hash[:], line[cut+len(hashMember):len(line)-len(`"}`)])
 	var end [128]byte
 	ok = hasSeq && seqErr == nil && hashErr == nil && bytes.Equal(line[cut:], r.appendHash(end[:0]))
-	r.Seq, r.Body = seq, append(line[:cut], '}')
+	line[cut] = '}'
+	r.Seq, r.Body = seq, line[:cut+1]
 	return r, ok
 }
 
