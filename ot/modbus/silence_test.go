@@ -193,8 +193,12 @@ func TestOneLostAnswerDoesNotKeepAUnitFromTheRuleOfAWrite(t *testing.T) {
 			ask := func() error {
 				return l.relay.Reader("dead").Read(ctx, ot.Ordinary, []ot.Span{span(ot.Holding, 7, 2)}, make([]ot.Value, 2))
 			}
-			if ask() != nil && ask() != nil {
-				l.Error("the rule's read was kept off the line")
+			err := ask()
+			if err != nil {
+				err = ask()
+			}
+			if err != nil {
+				l.Errorf("the rule's read was kept off the line: %v", err)
 			}
 		})
 		l.expect(l.client(), mt.WriteRegister(5, 1), 0)
