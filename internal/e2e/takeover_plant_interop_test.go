@@ -52,7 +52,12 @@ type loadedTrio struct {
 	rest func()
 }
 
+// startingTrio has one start at a time, since Python takes long over that on a busy machine.
+var startingTrio sync.Mutex
+
 func startLoadedTrio(t *testing.T) *loadedTrio {
+	startingTrio.Lock()
+	defer startingTrio.Unlock()
 	l := &loadedTrio{line: ut.NewDevice(t, ut.Encrypted), writers: map[*partner]*uaWriter{}, deviceLogs: newDeviceLogs()}
 	const roomy = "\nwrites_per_second = 'unlimited'\nbudgets = { window = '24h', physical_writes = 100000, physical_envelope = 'unlimited', objects_touched = 'unlimited' }\n"
 	l.trio = newTrio(t, func(m *partner) string {
