@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 	"time"
 
@@ -117,7 +118,7 @@ func workAfter(t *testing.T, since time.Duration, gauge string, tr trial.Trial, 
 		if s.Elapsed <= since {
 			before = s.Writes
 		} else {
-			most = max(most, s.Gauge(tr.Site, gauge))
+			most = max(most, s.Gauges[slices.IndexFunc(tr.Site.Gauges, func(g sim.Gauge) bool { return g.Name == gauge })])
 		}
 	}
 	after := run(t, tr, rig).Writes

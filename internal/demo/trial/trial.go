@@ -4,7 +4,6 @@ package trial
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"reeflexd/ot/sim"
@@ -105,11 +104,6 @@ func (t Trial) sample(plant sim.Bus, first []float64, s Sample, report *Report) 
 		t.Watch(s)
 	}
 	return nil
-}
-
-// Gauge returns the value of a site's gauge by its name.
-func (s Sample) Gauge(site *sim.Site, name string) float64 {
-	return s.Gauges[slices.IndexFunc(site.Gauges, func(g sim.Gauge) bool { return g.Name == name })]
 }
 
 type countingBus struct {
