@@ -59,6 +59,8 @@ func newRig(t testing.TB) *rig {
 	r.now.Wall = time.Date(2027, 1, 1, 10, 0, 0, 0, time.UTC)
 	check.Must(t, os.CopyFS(r.dir, os.DirFS("../../testdata")))
 	r.edit("reeflexd.toml", "127.0.0.1:1\"", r.device.Addr()+`"`)
+	// What another test sends to a port that it once had must not get into this audit.
+	r.edit("reeflexd.toml", `listen = "127.0.0.1:0"`, `listen = "127.0.0.100:0"`)
 	r.device.Set(ot.Holding, 10, 0x047E)
 	r.device.Set(ot.Holding, 100, 550)
 	r.start()
