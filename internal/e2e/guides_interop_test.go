@@ -8,8 +8,12 @@ import (
 	"reeflexd/ot/sim"
 )
 
-func TestMbpollGetsTheAnswersThatTheGuidesOfTheSitesShow(t *testing.T) {
+func TestMbpollAndAWholeDayGetTheAnswersThatTheGuidesOfTheSitesShow(t *testing.T) {
+	t.Parallel()
 	for _, site := range sim.Sites {
-		t.Run(site.Name, func(t *testing.T) { followGuide(t, site, "^reeflexd") })
+		t.Run(site.Name, func(t *testing.T) {
+			t.Parallel()
+			followGuide(t, site, "^reeflexd (trips|.* --)")
+		})
 	}
 }

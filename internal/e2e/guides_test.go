@@ -99,6 +99,7 @@ func (r *reader) gauges(site *sim.Site) map[string]float64 {
 	return byName
 }
 
+// The whole day, which takes long, is among the tests with the tag interop.
 func TestTheGuidesOfTheSitesPrintWhatTheyShow(t *testing.T) {
 	t.Parallel()
 	for site, moving := range map[*sim.Site]string{sim.Battery: "battery", sim.Station: "pumps"} {
@@ -107,7 +108,7 @@ func TestTheGuidesOfTheSitesPrintWhatTheyShow(t *testing.T) {
 			page := readText(t, "../../docs/guides/"+site.Name+".md")
 			wholeDay := regexp.MustCompile("\\$ reeflexd sim " + site.Name + " day\n[^`]*\nwrites: [0-9]{5,} passed, 0 held, 0 denied\n")
 			equal(t, "whether it shows a day with no refusal", wholeDay.MatchString(page), true)
-			equal(t, moving+" after the oscillating controller", followGuide(t, site, "^mbpoll").gauges(site)[moving], 0)
+			equal(t, moving+" after the oscillating controller", followGuide(t, site, "^mbpoll| day$").gauges(site)[moving], 0)
 		})
 	}
 }
