@@ -3,7 +3,6 @@ package store
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 )
 
@@ -42,14 +41,14 @@ func (s *Store) deleteOne(policy Policy) (done bool, err error) {
 // whyDelete ages the oldest archive by the uptime, so that a wrong clock deletes nothing.
 func (s *Store) whyDelete(policy Policy, list []archive) (string, error) {
 	if policy.KeepSize > 0 {
-		size := indexShare(s.dir, list[0].first, list[len(list)-1].last)
+		var size uint64
 		for _, a := range list {
 			info, err := os.Stat(a.path())
 			if err != nil {
 				return "", err
 			}
 			if size += uint64(info.Size()); size > policy.KeepSize {
-				return "the archives and their index were larger than keep_size", nil
+				return "the archives were larger than keep_size", nil
 			}
 		}
 	}
@@ -89,20 +88,4 @@ func (s *Store) recordDeletion(a archive, floor Link, why string) error {
 		return err
 	}
 	return s.reached(Recorded)
-}
-
-// indexShare is the size of the index for some records. Each of its files is named FIRST-LAST after its own. It counts by the
-// share that it has of those asked for, since it follows a deletion only later, and must not cause the next one meanwhile.
-func indexShare(dir string, first, last uint64) (size uint64) {
-	files, _ := os.ReadDir(filepath.Join(dir, IndexFolder)) // There may be none yet.
-	for _, file := range files {
-		var from, to uint64
-		if _, err := fmt.Sscanf(file.Name(), "%d-%d.", &from, &to); err != nil || max(from, first) > min(to, last) {
-			continue
-		}
-		if info, err := file.Info(); err == nil {
-			size += uint64(float64(info.Size()) * float64(min(to, last)-max(from, first)+1) / float64(to-from+1))
-		}
-	}
-	return size
 }
