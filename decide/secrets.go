@@ -95,7 +95,7 @@ func (s *Submission) WithoutSecrets(key []byte, client string) (*Submission, err
 	}
 	text := []byte(s.Raw)
 	if out != nil {
-		text = append(out, s.Raw[copied:]...)
+		text = slices.Concat(out, text[copied:])
 	}
 	if cleared := withoutURLSecrets(text, func(secret string) string {
 		if secrets > MaxSecrets {

@@ -61,10 +61,7 @@ func newPumpSite(t testing.TB, timeout string) *pumpSite {
 [clients.scada]
 from = ["127.0.0.1"]
 write = ["p1.*", "p2.*", "p3.*", "p4.*"]
-standing = ["p1.run", "p2.run", "p3.run", "p4.run"]
-writes_per_second = "unlimited"
-budgets = { physical_writes = "unlimited", physical_envelope = "unlimited" }
-`)
+standing = ["p1.run", "p2.run", "p3.run", "p4.run"]`+ample)
 	s.put("reeflexd.toml", "site_packs = [\"works\"]\n"+s.text("reeflexd.toml"))
 	s.put("mappings/site-pump/pack.toml", sitePump)
 	s.put("mappings/works/pack.toml", siteRules)
