@@ -135,7 +135,7 @@ var mutants = []mutant{
 	{"stopping", "a start in another register lands after its stop", "internal/gate/line/footprint.go",
 		"return other.HasMoves() &&", "return !MUTANT && other.HasMoves() &&"},
 	{"promise 7", "the approval of another point survives a stop", "internal/gate/decide.go",
-		"return h != p.Hold && h.Touches(stopped)", "return h != p.Hold && h.Touches(stopped) && (!MUTANT || h.Touches(stopped[:1]))"},
+		"{ return h != p.Hold })", "{ return h != p.Hold && (!MUTANT || h.Touches(stopped[:1])) })"},
 	{"stopping", "a stop cancels a safe value", "internal/gate/line/line.go",
 		"if p.Observed || !p.HasStops() ||", "if MUTANT && p.Fresh { return true }; if p.Observed || !p.HasStops() ||"},
 	{"stopping", "a cyclic stop cancels another motor's start", "internal/gate/line/line.go",
