@@ -94,9 +94,10 @@ func TestKeepalivedTakesTheShippedFileAndRanksTheActiveMemberFirst(t *testing.T)
 		old = c.whole()
 		of[old].awaitPriority("200")
 		of[c.other(old)].awaitPriority("100")
-		mend := o.begin(old)
+		heir := of[c.other(old)]
+		logged, mend := len(heir.output.String()), o.begin(old)
 		// That is above the old member, whether its keepalived has noticed anything or not.
-		of[c.other(old)].awaitPriority("205")
+		eventually(t, "the heir has had the priority 205", func() bool { return strings.Contains(heir.output.String()[logged:], " to 205") })
 		of[old].awaitPriority(o.priority)
 		mend()
 	}
