@@ -82,7 +82,7 @@ func (b *bus) ask(x *exchange) {
 		deadline: x.deadline, lapses: x.deadline.Add(x.device.LateReply),
 		cyclic: x.claim != nil && x.lane == ot.Reserved,
 	}
-	b.asked.sent = b.asked.appendRTU(nil)
+	b.asked.sent = b.asked.inRTU()
 	if !b.inStep || b.doubted[b.asked.unit] {
 		b.asked.confirm = min(x.device.Timeout/4, maxConfirm)
 	}

@@ -25,10 +25,9 @@ func crc(b []byte) uint16 {
 	return sum
 }
 
-func (f frame) appendRTU(b []byte) []byte {
-	start := len(b)
-	b = append(append(b, f.unit), f.pdu...)
-	return binary.LittleEndian.AppendUint16(b, crc(b[start:]))
+func (f frame) inRTU() []byte {
+	b := append([]byte{f.unit}, f.pdu...)
+	return binary.LittleEndian.AppendUint16(b, crc(b))
 }
 
 // bursts holds the latest bytes of a line. Adapters and networks put pauses

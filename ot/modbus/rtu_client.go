@@ -132,7 +132,7 @@ func (r *rtuClient) reply(b []byte, f frame) []byte {
 	if f.id-r.due >= r.nextID-r.due {
 		return b
 	}
-	for r.early[f.id] = f.appendRTU(nil); r.early[r.due] != nil; r.due++ {
+	for r.early[f.id] = f.inRTU(); r.early[r.due] != nil; r.due++ {
 		b = append(b, r.early[r.due]...)
 		delete(r.early, r.due)
 	}

@@ -210,7 +210,7 @@ func newSplitter() *rtuSplitter {
 func (s *rtuSplitter) appendOurs(frames [][]byte, silent bool) [][]byte {
 	for f, found := s.next(silent); found; f, found = s.next(silent) {
 		if f.unit <= 1 {
-			frames = append(frames, f.appendRTU(nil))
+			frames = append(frames, f.inRTU())
 		}
 	}
 	return frames
@@ -271,7 +271,7 @@ func TestABroadcastAfterNoiseIsNotTakenForANewOne(t *testing.T) {
 			s.add(poll, true, began.Add(time.Duration(i)*40*time.Millisecond))
 			f, found = s.next(false)
 		}
-		if !found || !bytes.Equal(f.appendRTU(nil), order) || !f.arrived.Equal(began) {
+		if !found || !bytes.Equal(f.inRTU(), order) || !f.arrived.Equal(began) {
 			t.Errorf("after %s, found % X, which came %v after the broadcast", name, f.pdu, f.arrived.Sub(began))
 		}
 	}

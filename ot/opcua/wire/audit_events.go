@@ -120,7 +120,7 @@ func (p *Response) HideAuditEvents(audit func(eventType nodeid.ID) bool) error {
 		case len(body) == 0:
 			return
 		case kind.Is(id.EventFilterResult_Encoding_DefaultBinary):
-			inner.dropFirst(&edit, func() { inner.Status() })
+			inner.dropFirst(&edit, func() { inner.Take(4) }) // a status
 			inner.dropFirst(&edit, inner.skipDiagnosticInfo)
 		case kind.Is(id.EventNotificationList_Encoding_DefaultBinary):
 			edit = editor{from: inner.publicEvents(4, audit)} // each has a clientHandle
@@ -150,7 +150,7 @@ func (p *Response) HideAuditEvents(audit func(eventType nodeid.ID) bool) error {
 	case id.ModifyMonitoredItemsResponse_Encoding_DefaultBinary:
 		before = func() { r.Take(4 + 8 + 4) }
 	case id.HistoryReadResponse_Encoding_DefaultBinary:
-		before = func() { r.Status(); r.Bytes() } // and the continuationPoint
+		before = func() { r.Take(4); r.Bytes() } // status, continuationPoint
 	default:
 		return nil
 	}
