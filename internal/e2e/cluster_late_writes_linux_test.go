@@ -161,6 +161,8 @@ func TestAnHeirReportsAStopThatHasNotLastedUntilItIsSentAgain(t *testing.T) {
 	old := c.startEach((*gateway).start)
 	old.kill()
 	heir := c.other(old)
+	// In a slow election it would send the stop while it is cut off, and then begin anew.
+	heir.awaitRole(view.Active)
 	heir.awaitWrite(passed, controlWord, 0)
 	c.oven.Set(ot.Holding, controlWord, running)
 	heir.awaitProblem(problem)
