@@ -245,10 +245,10 @@ func (f *faultyTrio) majorityServes() {
 
 // thaw wants each freeze of the round in force, and then ends them.
 func (f *faultyTrio) thaw() {
-	active, whole := f.whole(), time.Now()
+	f.whole()
+	whole := time.Now()
 	if len(f.given) > 0 {
-		active = f.active()
-		equal(f.t, "that the gateway is frozen", active.status().Frozen, true)
+		equal(f.t, "that the gateway is frozen", f.active().status().Frozen, true)
 		time.Sleep(300 * time.Millisecond)
 	}
 	for _, g := range f.given {
