@@ -23,7 +23,7 @@ import (
 
 // newSetpointTrio has the default timeout, for which an heir may have to wait.
 func newSetpointTrio(t testing.TB, points int) *trio {
-	c := newTrio(t, func(*partner) string { return unlimited })
+	c := newTrio(t, func(*partner) string { return ample })
 	for _, m := range []*partner{c.a, c.b} {
 		m.replaceOvenPack(benchPack(points))
 		m.edit("timeout = \"3s\"\n", "")
