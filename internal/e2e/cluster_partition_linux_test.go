@@ -201,7 +201,7 @@ func TestAnHeirThatWasCutOffStillWaitsForTheWriteInFlight(t *testing.T) {
 	heir.awaitWrite(passed, watchdog, 1)
 	c.w.start()
 	heir.awaitRole(view.Active)
-	equal(t, "a change within the timeout of the other member's", heir.write(tempSP, 250), refused)
+	equal(t, "a change within the timeout of the other member's", heir.write(tempSP, 250), 0x0B)
 }
 
 func TestAMemberWhoseDiskFailsGivesWayAndItsFreezeIsKept(t *testing.T) {

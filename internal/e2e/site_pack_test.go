@@ -61,7 +61,7 @@ func newPumpSite(t testing.TB, timeout string) *pumpSite {
 [clients.scada]
 from = ["127.0.0.1"]
 write = ["p1.*", "p2.*", "p3.*", "p4.*"]
-standing = ["p1.run", "p2.run", "p3.run", "p4.run"]`+ample)
+standing = ["p1.run", "p2.run", "p3.run", "p4.run"]`+unlimited)
 	s.put("reeflexd.toml", "site_packs = [\"works\"]\n"+s.text("reeflexd.toml"))
 	s.put("mappings/site-pump/pack.toml", sitePump)
 	s.put("mappings/works/pack.toml", siteRules)
@@ -317,6 +317,7 @@ func BenchmarkWriteBesideRules(b *testing.B) {
 			text += fmt.Sprintf("rules.r%d.require = 'p1.feed + p2.feed + p3.speed <= %d'\n", i, 200+i)
 		}
 		s.put("mappings/works/more.toml", text)
+		s.replace("reeflexd.toml", unlimited, ample)
 		s.run()
 		t := &trial{name: fmt.Sprintf("%d-rules-p%d", rules, on+1)}
 		t.do = func() { s.masters[on].expect(passed, 1, uint16(1+len(t.samples)%2)) }
