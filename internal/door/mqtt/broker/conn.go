@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/url"
 	"time"
@@ -100,6 +101,7 @@ func (c *Conn) options(session Session, inbox chan<- Message) *paho.ClientOption
 		SetCustomOpenConnectionFn(func(*url.URL, paho.ClientOptions) (net.Conn, error) {
 			return bound(c.socket, session.MaxPayload), nil
 		}).
+		SetLogger(slog.New(slog.DiscardHandler)). // Its own logger formats each line before it drops it.
 		SetProtocolVersion(mqtt311).SetClientID(session.ClientID).SetCleanSession(true).SetAutoReconnect(false).
 		SetKeepAlive(keepAlive).SetConnectTimeout(patience).SetPingTimeout(patience).SetWriteTimeout(patience).
 		SetConnectionLostHandler(func(_ paho.Client, err error) { c.fail(fmt.Errorf("the connection was lost: %w", err)) }).
