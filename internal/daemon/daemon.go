@@ -104,6 +104,7 @@ func (d *Daemon) start(cfg *config.Config, openGate func(*Daemon, *config.Config
 	if socket != nil {
 		d.onClose(control.Serve(socket, d.Gate, d.store, d).Close)
 	}
+	fitThreads()
 	go fitHeap()
 	d.startService()
 	logStart(d.log, cfg, d.Status())
