@@ -90,7 +90,8 @@ func (m *Member) Daemon() *Daemon { return m.serving.Load() }
 func (m *Member) Cluster() *view.Cluster {
 	status := m.cluster.Status()
 	if d := m.Daemon(); d != nil {
-		status.Problems = append(status.Problems, d.Gate.StopsInDoubt()...)
+		status.StopsInDoubt = d.Gate.StopsInDoubt()
+		status.Problems = append(status.Problems, status.StopsInDoubt...)
 	}
 	return status
 }

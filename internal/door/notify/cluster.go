@@ -5,13 +5,16 @@ import (
 	"reeflexd/internal/door/view"
 )
 
-// clusterEvents does not quote the cluster's problems, whose causes name addresses and files.
+// clusterEvents does not quote the members' problems, whose causes name addresses and files.
 func clusterEvents(c *view.Cluster) (events []event) {
 	if c == nil || len(c.Problems) == 0 {
 		return nil
 	}
 	add := func(key, text string) {
 		events = append(events, event{kind: config.OnCluster, key: key, text: text})
+	}
+	for _, doubt := range c.StopsInDoubt {
+		add(doubt, doubt+".")
 	}
 	if c.IsCutOff() {
 		add("cut_off", "Member "+c.Member+" reaches no majority, so changes are refused. Reads and stops pass.")
@@ -27,6 +30,8 @@ func clusterEvents(c *view.Cluster) (events []event) {
 	}
 	if events == nil {
 		add("problem", "The cluster needs attention: see `reeflexd cluster status`.")
+		// At each start a member catches up for a moment.
+		events[0].lasting = differsFor
 	}
 	return events
 }

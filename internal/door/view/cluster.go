@@ -28,6 +28,8 @@ type Cluster struct {
 	LocalFreeze bool `json:"local_freeze,omitzero"`
 	// Problems each stay the same text for as long as they last.
 	Problems []string `json:"problems"`
+	// StopsInDoubt has those problems that are about a stop which may not have lasted.
+	StopsInDoubt []string `json:"-"`
 }
 
 // IsCutOff is false for a single box. While it is true, the status has the lost majority as a failing disk.
