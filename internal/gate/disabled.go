@@ -40,7 +40,7 @@ func (g *Gate) Disable(ctx context.Context, act Act, ref string) error {
 			return fmt.Errorf("%w: %w", ErrInvalid, err)
 		case point.Heartbeat:
 			return fmt.Errorf("%w: %s is a heartbeat, which always passes", ErrInvalid, ref)
-		case slices.ContainsFunc(d.Pack.BitsOf(point.Parameter), g.disabled[d.Name].Meets):
+		case g.isDisabled(d, point):
 			// Another member of a cluster may have enabled it, and must hear that it was disabled again.
 			ids, _ := g.disabledAs(ref) // The point was found.
 			for _, id := range ids {
@@ -55,6 +55,11 @@ func (g *Gate) Disable(ctx context.Context, act Act, ref string) error {
 		g.haltPoint(e, b, d)
 		return nil
 	})
+}
+
+// isDisabled reports whether any bit of a point is, under any of its addresses.
+func (g *Gate) isDisabled(d *config.Device, point *mapping.Point) bool {
+	return slices.ContainsFunc(d.Pack.BitsOf(point.Parameter), g.disabled[d.Name].Meets)
 }
 
 func disabling(b *state.DisabledPoint, d *config.Device) *audit.Record {

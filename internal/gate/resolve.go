@@ -90,7 +90,7 @@ func (g *Gate) mayRelease(h *state.Hold) error {
 		return notNow("no hold is approved while " + d.Name + " is frozen; it stays pending, so answer it once its pack is mended")
 	}
 	for _, ref := range h.Points {
-		if d, point, err := g.Config().FindPoint(ref); err == nil && slices.ContainsFunc(d.Pack.BitsOf(point.Parameter), g.disabled[d.Name].Meets) {
+		if d, point, err := g.Config().FindPoint(ref); err == nil && g.isDisabled(d, point) {
 			return notNow("no hold is approved while " + ref + " is disabled; it stays pending, so answer it once that is enabled")
 		}
 	}

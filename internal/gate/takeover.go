@@ -97,7 +97,7 @@ func (g *Gate) Succeed(kept store.State, quiet time.Duration, lapsed func() erro
 			e.Holds.Put(rejection)
 		}
 	}
-	if len(e.Changes)+len(e.Holds.Changed) > 0 {
+	if !e.Empty() {
 		g.write(e, store.Soon)
 	}
 }
