@@ -37,7 +37,7 @@ func (r *Result) poll(run *gate.Run, points []*mapping.Point, patience time.Dura
 func (r *Result) waitFor(run *gate.Run, s *price.Step) error {
 	condition := s.Awaited()
 	var value ot.Value
-	read, met := r.poll(run, []*mapping.Point{s.Target}, s.Timeout, func(p *price.Snapshot) (met bool) {
+	read, met := r.poll(run, []*mapping.Point{s.Target}, s.Timeout, func(p *price.Snapshot) bool {
 		var fails bool
 		value, fails = p.Failing(&condition, false)
 		// A write that is on its way is not yet among the values in force.

@@ -15,8 +15,8 @@ func (p *Plan) courseOf(it *Item) *history.Course {
 	return cmp.Or(p.forecastCourses[it.Point.Parameter], it.History.Course)
 }
 
-// CourseSeen returns the course of an item's point, with what the request has found there. It is the same one if that is no news.
-func (p *Plan) CourseSeen(it *Item) *history.Course {
+// courseSeen returns the course of an item's point, with what the request has found there. It is the same one if that is no news.
+func (p *Plan) courseSeen(it *Item) *history.Course {
 	c, parameter, now := p.courseOf(it), it.Point.Parameter, p.View.Now.Uptime
 	switch {
 	case !parameter.HasTrack() || it.History.Outdated():
@@ -65,7 +65,7 @@ func ownShift(s mapping.Shift, own mapping.Track) mapping.Shift {
 
 // CourseAfter returns the course of an item's point once it was sent, at some time. It is the same one if that is no news.
 func (p *Plan) CourseAfter(it *Item, sent holds.Span) *history.Course {
-	seen, parameter := p.CourseSeen(it), it.Point.Parameter
+	seen, parameter := p.courseSeen(it), it.Point.Parameter
 	if seen == nil && !parameter.HasTrack() && it.exempt == (history.Exemptions{}) {
 		return nil
 	}
@@ -106,7 +106,7 @@ func (p *Plan) applyOverTime(it *Item) {
 	if !parameter.HasTrack() {
 		return
 	}
-	track := p.CourseSeen(it).Copy().Track
+	track := p.courseSeen(it).Copy().Track
 	s := p.shiftOf(it, track)
 	for _, kind := range mapping.Limits {
 		if !kind.OverTime(parameter) {
@@ -121,7 +121,7 @@ func (p *Plan) applyOverTime(it *Item) {
 
 // exceededAlone reports whether an item would exceed a limit even if its client were the only one to write the point.
 func (p *Plan) exceededAlone(it *Item, kind *mapping.Limit) bool {
-	c := p.CourseSeen(it).Copy()
+	c := p.courseSeen(it).Copy()
 	own, s := c.Own[p.Client.Name], p.shiftOf(it, c.Track)
 	if math.IsNaN(s.To) {
 		s.From, s.To = 0, 0
@@ -129,10 +129,10 @@ func (p *Plan) exceededAlone(it *Item, kind *mapping.Limit) bool {
 	return kind.ExceededAlone(it.Point.Parameter, own, ownShift(s, own), p.View.Granted(p.Client.Name, it.History, kind))
 }
 
-// LimitEdges lists the values, in units, at which the limits of a judged item's point may change their answer now.
+// limitEdges lists the values, in units, at which the limits of a judged item's point may change their answer now.
 // They are not rounded to what the point can hold, nor kept within its range.
-func (p *Plan) LimitEdges(it *Item) (edges []float64) {
-	parameter, track := it.Point.Parameter, p.CourseSeen(it).Copy().Track
+func (p *Plan) limitEdges(it *Item) (edges []float64) {
+	parameter, track := it.Point.Parameter, p.courseSeen(it).Copy().Track
 	from := parameter.LevelOf(it.From)
 	edges = append(edges, from, track.Level())
 	for _, value := range it.inForce {

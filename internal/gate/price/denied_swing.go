@@ -37,12 +37,12 @@ func (p *Plan) countDenied() {
 	}
 }
 
-// CourseJudged is CourseSeen, with the item's write if that was denied and counts.
+// CourseJudged is courseSeen, with the item's write if that was denied and counts.
 func (p *Plan) CourseJudged(it *Item) *history.Course {
 	if it != p.Decisive || p.asked == nil {
-		return p.CourseSeen(it)
+		return p.courseSeen(it)
 	}
-	c := p.CourseSeen(it).Copy()
+	c := p.courseSeen(it).Copy()
 	c.SetAsked(p.Client.Name, p.asked)
 	return &c
 }

@@ -38,7 +38,7 @@ func (p *Plan) movesTowardSafe(it *Item) bool {
 	}
 	inForce := append(slices.Clip(it.inForce), it.From)
 	if history.ShownBy(it.Point) == nil {
-		inForce = []ot.Value{ot.Real(ot.Float64, p.shiftOf(it, p.CourseSeen(it).Copy().Track).From)}
+		inForce = []ot.Value{ot.Real(ot.Float64, p.shiftOf(it, p.courseSeen(it).Copy().Track).From)}
 	}
 	// A named value outside the range is a code, which may mean "off".
 	if slices.ContainsFunc(inForce, it.Point.Beyond) {

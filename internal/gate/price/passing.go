@@ -43,7 +43,7 @@ func (p *Plan) candidates(it *Item) (list []candidate) {
 	if !it.Reaches() || it.Point.Compound() || it.Point.Area.Message() || it.Partial || it.Twice || it.Unreadable != "" || !scaled || p.DeniedUnread {
 		return nil
 	}
-	for _, raw := range it.Point.Landmarks(slices.Concat(p.LimitEdges(it), p.ruleEdges(it), p.budgetEdges(it)), exponent) {
+	for _, raw := range it.Point.Landmarks(slices.Concat(p.limitEdges(it), p.ruleEdges(it), p.budgetEdges(it)), exponent) {
 		list = append(list, candidate{raw, it.Point.Read(raw, exponent).Value.Float()})
 	}
 	slices.SortFunc(list, func(a, b candidate) int { return cmp.Compare(a.value, b.value) })
