@@ -13,8 +13,7 @@ import (
 var ErrRangeIgnored = errors.New("the device does not give just those elements when they are read, so it may not write just those either")
 
 // addArray adds a write of an array, of some of its elements, or of a method's arguments.
-// All the elements
-// of one array in a request are one item. earlier has the first item of each array.
+// All the elements of one array in a request are one item. earlier has the first item of each array.
 func (p *Plan) addArray(array *mapping.Point, at int, earlier map[*mapping.Point]int) {
 	w := p.Request.Writes[at]
 	i, again := earlier[array]

@@ -177,7 +177,7 @@ func (p *Plan) reserved(it *Item) bool {
 	return it.Point != nil && slices.ContainsFunc(p.View.Runs, func(run *Call) bool { return run != p.Call() && run.Writes(it.History.Ref) })
 }
 
-// halted is row 7.
+// halted is row 7, or a trip of the client.
 func (p *Plan) halted(it *Item) bool {
 	return p.View.Frozen || p.Tripped != nil || p.disabled(it) || p.reserved(it)
 }
