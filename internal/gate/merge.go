@@ -105,10 +105,7 @@ func (g *Gate) mergeChange(e *state.Entry, c store.Change, shift holds.Span) {
 		if trip.Until != 0 {
 			trip.Until += shift
 		}
-		outlasts := func(t *state.Trip) bool {
-			return t.Key() == c.Key && (t.Until == 0 || trip.Until != 0 && t.Until >= trip.Until)
-		}
-		if !slices.ContainsFunc(g.state.Trips(), outlasts) {
+		if !slices.ContainsFunc(g.state.Trips(), trip.OutlastedBy) {
 			state.Put(e, state.Trips, c.Key, &trip)
 		}
 	case c.Table == state.Points && json.Unmarshal(c.Value, &point) == nil:

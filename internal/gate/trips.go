@@ -163,7 +163,12 @@ func (g *Gate) renameTrips(e *state.Entry, renames []rename) {
 			moved[len(moved)-1].Client = r.to
 		}
 	}
+	// Of several at one device, the longest stays.
+	standing := g.state.Trips()
 	for _, t := range moved {
-		state.Put(e, state.Trips, t.Key(), t)
+		if !slices.ContainsFunc(standing, t.OutlastedBy) {
+			state.Put(e, state.Trips, t.Key(), t)
+			standing = append(standing, &t)
+		}
 	}
 }

@@ -31,3 +31,18 @@ func TestARequestUnderWayAtARenamingBeginsAndMeetsTheTripOfTheNewName(t *testing
 	check.Equal(t, "the rule for a small step", sendAcross("optimiser", "tuner", 5), price.RuleTripped)
 	r.expectWrites()
 }
+
+func TestATripThatFollowsACredentialShortensNoOther(t *testing.T) {
+	t.Parallel()
+	play(newRig(t), `
+edit pack [points.damper] -> [points.damper]\nmax_step = 10\non_limit = "trip"
+edit pack [points.fan] -> [points.fan]\non_limit = "trip"\ntrip_for = "1m"
+tuner fc6 111 50 => 04 point_limit
+agent fc6 101 50 => 04 point_limit
+change config from = ["127.0.0.3"] -> from = ["127.0.0.33"]
+change config from = ["127.0.0.2"] -> from = ["127.0.0.2", "127.0.0.3"]
+reload
+wait 2m
+tuner fc6 111 5 => 04 tripped
+`)
+}

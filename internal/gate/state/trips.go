@@ -35,6 +35,11 @@ func (t *Trip) Key() string { return t.Client + " " + t.Device }
 // Over reports whether the trip's time is up.
 func (t *Trip) Over(now holds.Instant) bool { return t.Until != 0 && t.Until <= now.Uptime }
 
+// OutlastedBy reports whether another trip of the same client and device lasts at least as long.
+func (t *Trip) OutlastedBy(other *Trip) bool {
+	return other.Key() == t.Key() && (other.Until == 0 || t.Until != 0 && other.Until >= t.Until)
+}
+
 // On reports whether the trip is about a device, under its name now or an earlier one.
 func (t *Trip) On(d *config.Device) bool { return t.Device == d.Name || t.Upstream == d.Address() }
 
