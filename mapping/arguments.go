@@ -6,15 +6,7 @@ import (
 )
 
 // argumentAspects are what a pack says about one argument of a method.
-var argumentAspects = []aspect{
-	{"type", (*Point).spellType, (*revision).reread},
-	{"length", (*Point).spellLength, (*revision).reread},
-	{"unit", func(p *Point) string { return p.Unit }, always(unclear("units are never converted"))},
-	{"range", (*Point).spellRange, (*revision).judgeRange},
-	{"exclude", func(p *Point) string { return spellAll(p.Exclude, p.spellBand) }, (*revision).judgeExclude},
-	{"values", func(p *Point) string { return spellAll(p.Values, Choice.String) }, (*revision).judgeValues},
-	greatestLength,
-}
+var argumentAspects = []aspect{typeAspect, lengthAspect, unitAspect, rangeAspect, excludeAspect, valuesAspect, greatestLength}
 
 func (p *Point) spellLength() string {
 	switch {

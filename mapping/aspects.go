@@ -19,11 +19,21 @@ type aspect struct {
 	judge func(*revision, Change)
 }
 
+// A method's arguments have these aspects too.
+var (
+	typeAspect    = aspect{"type", (*Point).spellType, (*revision).reread}
+	lengthAspect  = aspect{"length", (*Point).spellLength, (*revision).reread}
+	unitAspect    = aspect{"unit", func(p *Point) string { return p.Unit }, always(unclear("units are never converted"))}
+	rangeAspect   = aspect{"range", (*Point).spellRange, (*revision).judgeRange}
+	excludeAspect = aspect{"exclude", func(p *Point) string { return spellAll(p.Exclude, p.spellBand) }, (*revision).judgeExclude}
+	valuesAspect  = aspect{"values", func(p *Point) string { return spellAll(p.Values, Choice.String) }, (*revision).judgeValues}
+)
+
 // layoutAspects belong to each address.
 var layoutAspects = []aspect{
 	{"address", func(p *Point) string { return fmt.Sprint(p.Address) }, (*revision).reread},
-	{"type", (*Point).spellType, (*revision).reread},
-	{"length", (*Point).spellLength, (*revision).reread},
+	typeAspect,
+	lengthAspect,
 	{"bits", (*Point).spellBits, (*revision).reread},
 	{"word order", (*Point).spellWordOrder, (*revision).reread},
 	{"byte order", func(p *Point) string { return when(p.LowByteFirst, "low-first") }, (*revision).reread},
@@ -42,15 +52,15 @@ var meaningAspects = []aspect{
 	{"safety function", func(p *Point) string { return when(p.SafetyFunction, "yes") }, func(r *revision, c Change) { r.note(c, looserIf(c.To == "")) }},
 	writeBackAspect,
 	{"readable", func(p *Point) string { return when(p.WriteOnly, "no") }, always(unclear("steps are measured from another value"))},
-	{"unit", func(p *Point) string { return p.Unit }, always(unclear("units are never converted"))},
+	unitAspect,
 	{"description", func(p *Point) string { return quoted(p.Description) }, always(neutral)},
 }
 
 // ruleAspects belong to a parameter, and bind only while it has a verb.
 var ruleAspects = []aspect{
-	{"range", (*Point).spellRange, (*revision).judgeRange},
-	{"exclude", func(p *Point) string { return spellAll(p.Exclude, p.spellBand) }, (*revision).judgeExclude},
-	{"values", func(p *Point) string { return spellAll(p.Values, Choice.String) }, (*revision).judgeValues},
+	rangeAspect,
+	excludeAspect,
+	valuesAspect,
 	greatestLength,
 	rangeOpenAspect,
 	{"arguments", func(p *Point) string { return spellAll(p.Args, (*Point).spellArgument) }, (*revision).judgeArguments},

@@ -141,7 +141,7 @@ func (d *differ) added(point *Point) Effect {
 	case point.IsMember():
 		// With no point it had to stay as it is too.
 	case d.new.mayBeNeighbour(point):
-		return looser.because("a request that covers it, and leaves it as it is, can now pass")
+		return coverable
 	}
 	return neutral
 }

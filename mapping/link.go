@@ -48,8 +48,8 @@ func (l *loader) joinAlias(d *draft) {
 			field.Problemf("make it a point of its own", "is only for a single number or string, or for a member and its own node of the same length")
 		case target.isAlias():
 			field.Problemf("name the point that has the rules", "%s is an alias itself", target.Name)
-		case target.aliases == maxAliases:
-			field.Problemf("remove the addresses that no client uses", "%s has more than %d aliases", target.Name, maxAliases)
+		case target.aliases == MaxAliases:
+			field.Problemf("remove the addresses that no client uses", "%s has more than %d aliases", target.Name, MaxAliases)
 		default:
 			target.aliases++
 			d.Parameter = target.Parameter

@@ -27,7 +27,7 @@ var (
 const (
 	maxValues  = 256
 	maxList    = 64
-	maxAliases = 16
+	MaxAliases = 16
 )
 
 const (

@@ -59,6 +59,9 @@ func byRank[W ~string](words []W) func(*revision, Change) {
 // reread judges a change to what the device's bits mean.
 func (r *revision) reread(c Change) { r.note(c, unclear(r.new.judgedBy(r.is))) }
 
+// coverable is the effect of a point that can now be a neighbour.
+var coverable = looser.because("a request that covers it, and leaves it as it is, can now pass")
+
 // cheaperCarry is the effect of a stop that had no need to read, and now has.
 var cheaperCarry = unclear("a stop that carries a point may now read it, and be charged less than the worst case")
 

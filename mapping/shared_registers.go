@@ -58,7 +58,7 @@ var writeSetsAspect = aspect{
 	spell: func(p *Point) string { return p.WriteSets },
 	judge: func(r *revision, c Change) {
 		if r.is.WriteSets == "" && r.new.mayBeNeighbour(r.is) {
-			r.note(c, looser.because("a request that covers it, and leaves it as it is, can now pass"))
+			r.note(c, coverable)
 		} else {
 			r.note(c, neutral)
 		}

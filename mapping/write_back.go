@@ -23,7 +23,7 @@ var writeBackAspect = aspect{
 	spell: func(p *Point) string { return when(p.WriteBack, "a block may write it back unchanged") },
 	judge: func(r *revision, c Change) {
 		if r.is.WriteBack {
-			r.note(c, looser.because("a request that covers it, and leaves it as it is, can now pass"))
+			r.note(c, coverable)
 		} else {
 			r.note(c, tighter)
 		}

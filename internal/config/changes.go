@@ -30,10 +30,7 @@ type setting struct {
 func (l *loader) noteSettings(table tomlfile.Table, live bool) {
 	for _, field := range table.Fields() {
 		key := field.Path()
-		s := setting{line: field.Line(), live: live || slices.ContainsFunc(reloadable, func(pattern string) bool {
-			matches, _ := path.Match(pattern, key)
-			return matches
-		})}
+		s := setting{line: field.Line(), live: live || matchesAny(reloadable, key)}
 		if field.IsTable() {
 			l.noteSettings(tomlfile.Table{Field: field}, s.live)
 		} else if s.spelling = field.Spelling(); !s.live && field.IsText() {
@@ -41,6 +38,13 @@ func (l *loader) noteSettings(table tomlfile.Table, live bool) {
 		}
 		l.settings[key] = s
 	}
+}
+
+func matchesAny(patterns []string, key string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matches, _ := path.Match(pattern, key)
+		return matches
+	})
 }
 
 func (l *loader) hashFile(field tomlfile.Field) (hash [sha256.Size]byte) {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
-	"path"
 	"slices"
 	"strings"
 
@@ -131,8 +130,5 @@ func (c *Config) Rules() map[string]string {
 }
 
 func isOwnToBox(key string) bool {
-	return key != "" && (isOwnToBox(parentKey(key)) || slices.ContainsFunc(ownToBox, func(pattern string) bool {
-		matches, _ := path.Match(pattern, key)
-		return matches
-	}))
+	return key != "" && (isOwnToBox(parentKey(key)) || matchesAny(ownToBox, key))
 }

@@ -50,7 +50,7 @@ func (c *Config) listExemptions() (all []Exemption) {
 		if keys := client.unlimited(); len(keys) > 0 {
 			all = append(all, Exemption{UnlimitedBudgets, name, name + " has no limit on " + few(keys)})
 		}
-		if entries := client.Standing.entries(); len(entries) > 0 {
+		if entries := slices.Sorted(slices.Values(client.Standing.Refs())); len(entries) > 0 {
 			all = append(all, Exemption{StandingApproval, name, name + " has a standing approval for " + few(entries)})
 		}
 	}
@@ -71,17 +71,6 @@ func (c *Client) unlimited() (keys []string) {
 		keys = append(keys, "writes_per_second")
 	}
 	return keys
-}
-
-func (s PointSet) entries() (entries []string) {
-	for device := range s.whole {
-		entries = append(entries, device+".*")
-	}
-	for entry := range s.points {
-		entries = append(entries, entry.device+"."+entry.parameter.Primary.Name)
-	}
-	slices.Sort(entries)
-	return entries
 }
 
 // few keeps the status short enough for any broker.

@@ -73,17 +73,12 @@ func (l *loader) checkReviews() {
 
 // reviewed returns who has signed a pack, and what it lacks if it needs reviews.
 func (l *loader) reviewed(field tomlfile.Field, pack *mapping.Pack, files []review.File, needed bool) (signers []string, valid []review.Signature, lacking tomlfile.Problems) {
-	for _, f := range files {
-		if f.Err == nil && f.Digest == pack.Digest {
-			valid = append(valid, f.Signature)
-		}
-	}
 	reviews := l.Reviews(pack.Digest, files)
 	if needed && !reviews.Enough() && !l.trial {
 		lacking = append(lacking, field.Problem(l.SigningHint(), strings.Join(append([]string{fmt.Sprintf(
 			"to enforce in production, pack %s %s needs more signed reviews: it has %s", pack.Name, pack.Version, reviews.Tally())}, reviews.Void...), "; ")))
 	}
-	return reviews.Signers, valid, lacking
+	return reviews.Signers, review.Valid(pack.Digest, files), lacking
 }
 
 // SigningHint says how a pack gets the signatures that it lacks.

@@ -141,13 +141,10 @@ func (d *Draft) Add(p Point) error {
 	return nil
 }
 
-// maxAliases is the most that a pack allows one point.
-const maxAliases = 16
-
 // alias gives a point the length of the one that has the rules.
 func (d *Draft) alias(p *Point) error {
 	primary := &d.points[p.SameAs-1]
-	if p.Type != primary.Type || (p.Length == nil) != (primary.Length == nil) || primary.aliases == maxAliases {
+	if p.Type != primary.Type || (p.Length == nil) != (primary.Length == nil) || primary.aliases == mapping.MaxAliases {
 		return fmt.Errorf("it seems to be %q, and cannot be an alias of that", clip(primary.Name, MaxName))
 	}
 	p.Length = primary.Length

@@ -26,7 +26,7 @@ func (l *Traffic) comments(t *track, header *draft.Modbus) []string {
 	case t.point != nil && t.point != t.point.Primary:
 		notes = append(notes, "a second address: same_as = "+draft.Quote(t.point.Primary.Name))
 	}
-	if t.unordered() {
+	if t.unordered {
 		notes = append(notes, "the order of repeated values is not recorded, so there may have been more changes, and no limit over time is proposed")
 	}
 	if t.point != nil && (t.point.SafetyFunction || t.point.Verb == decide.Override) {

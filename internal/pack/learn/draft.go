@@ -94,7 +94,7 @@ func (l *Traffic) gaps() (notes []string) {
 	if l.untold > 0 {
 		notes = append(notes, fmt.Sprintf("writes that changed nothing, and of which the audit has only a count: %d", l.untold))
 	}
-	if slices.ContainsFunc(slices.Collect(maps.Values(l.tracks)), (*track).unordered) {
+	if slices.ContainsFunc(slices.Collect(maps.Values(l.tracks)), func(t *track) bool { return t.unordered }) {
 		notes = append(notes, `an older release recorded some of this traffic, without the order of repeated values: budgets marked "at least" may be far too low. Observe again, and use --since`)
 	}
 	return notes

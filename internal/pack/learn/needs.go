@@ -79,7 +79,7 @@ func (l *Traffic) needs(tracks []*track, names []string) (needs []Need) {
 				bills[c] = &bill{Need: Need{Client: c.name, Known: c.known, Requests: c.requests}}
 			}
 			bills[c].Points = append(bills[c].Points, names[i])
-			bills[c].AtLeast = bills[c].AtLeast || t.unordered()
+			bills[c].AtLeast = bills[c].AtLeast || t.unordered
 		}
 		for _, c := range t.changes {
 			b := bills[c.client]
@@ -94,9 +94,6 @@ func (l *Traffic) needs(tracks []*track, names []string) (needs []Need) {
 	slices.SortFunc(needs, func(a, b Need) int { return cmp.Compare(a.Client, b.Client) })
 	return needs
 }
-
-// unordered reports whether repeats may hide changes.
-func (t *track) unordered() bool { return t.shuffled }
 
 // fraction prices a change as the gate would. From an unknown value, that is the whole range at worst.
 func (t *track) fraction(c change) float64 {

@@ -32,7 +32,7 @@ type move struct {
 
 // overTime proposes the tightest limits over time that would have let a point's moves pass. They need the moves in their order.
 func (l *Traffic) overTime(t *track) (rules []string) {
-	if t.unordered() || len(t.course) < 2 || t.example.IsArray() {
+	if t.unordered || len(t.course) < 2 || t.example.IsArray() {
 		return nil
 	}
 	if !t.ranged() {

@@ -23,8 +23,8 @@ type track struct {
 	current ot.Value
 	// since is the record with which the point got its current value.
 	since uint64
-	// shuffled is set once repeats were counted after a newer value, as an older release did. They may hide changes.
-	shuffled bool
+	// unordered is set once repeats were counted after a newer value, as an older release did. They may hide changes.
+	unordered bool
 	// block is the newest, while every write has been of the same registers together.
 	block []ot.Value
 	// lengths has the fewest and the most elements of an array.
@@ -72,7 +72,7 @@ func (t *track) add(q *request, s *sample, seq uint64, now time.Time, times int)
 	}
 	// These repeats may all have come before the newer value.
 	overtaken := q.settled && t.since > q.seq && !s.value.Equal(t.current)
-	if t.shuffled = t.shuffled || overtaken && !q.governed; overtaken {
+	if t.unordered = t.unordered || overtaken && !q.governed; overtaken {
 		before = s.value
 	}
 	moved := !s.value.Equal(before)

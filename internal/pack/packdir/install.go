@@ -129,13 +129,7 @@ func numbers(version string) []int {
 
 // stage writes what was verified, not what its folder holds by now, and reads it back.
 func (o Order) stage(c *config.Catalogue, dir string) (Entry, error) {
-	var signatures []review.Signature
-	for _, f := range o.Signatures {
-		if f.Err == nil && f.Digest == o.Pack.Digest {
-			signatures = append(signatures, f.Signature)
-		}
-	}
-	if err := write(dir, contents(o.Pack, signatures)); err != nil {
+	if err := write(dir, contents(o.Pack, review.Valid(o.Pack.Digest, o.Signatures))); err != nil {
 		return Entry{}, err
 	}
 	entry := entryOf(c, o.Pack.Name, dir, nil)

@@ -30,6 +30,16 @@ type File struct {
 	Err error
 }
 
+// Valid returns the signatures, among some files, that are sound and for a digest.
+func Valid(digest string, files []File) (valid []Signature) {
+	for _, f := range files {
+		if f.Err == nil && f.Digest == digest {
+			valid = append(valid, f.Signature)
+		}
+	}
+	return valid
+}
+
 // Read returns the signature files of a pack's folder.
 func Read(pack fs.FS) (files []File) {
 	entries, err := fs.ReadDir(pack, folder)
