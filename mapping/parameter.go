@@ -71,7 +71,7 @@ func (d *draft) readParameter() {
 	}
 }
 
-// readMeaning reads what points and functions have in common.
+// readMeaning reads what points, functions and methods have in common.
 func (d *draft) readMeaning() {
 	t := d.table
 	d.Description, _ = t.Get("description").Prose()

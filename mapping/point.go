@@ -89,7 +89,7 @@ type Parameter struct {
 	// TowardSafe lets a move toward the safe value pass every limit, budget and freeze.
 	TowardSafe bool
 
-	// WriteOnly is set by readable = false, and for a vendor function.
+	// WriteOnly is set by readable = false, and for a method or a vendor function.
 	WriteOnly bool
 	Keepalive bool
 	// Lapse is the period after which the device lets a keepalive's value lapse, or 0 if it never does.

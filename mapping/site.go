@@ -71,7 +71,7 @@ func (d *ruleDraft) checkSiteNames() {
 	}
 }
 
-// pointNamed returns the point that a rule or a test names, or reports it. A site pack that is not bound has none, and reports nothing.
+// pointNamed returns the point that a rule or a test names, or reports it. A site pack that is not bound has none, and checks only the form.
 func (l *loader) pointNamed(field tomlfile.Field, name, hint string) *Point {
 	pack, site := l.pack, l.pack.site
 	device, short, dotted := strings.Cut(name, ".")

@@ -1,10 +1,10 @@
 // Package learn drafts a pack from the writes that an observing device let through.
 //
-//	learn.go    the audit's decisions, outcomes and repeat counts become samples
-//	track.go    samples add up, for each point and client
-//	needs.go    the peaks of a rolling window are what each client needed
+//	learn.go      the audit's decisions, outcomes and repeat counts become samples
+//	track.go      samples add up, for each point and client
+//	needs.go      the peaks of a rolling window are what each client needed
 //	over_time.go  the moves of a point, in their order, give its rates and dwell times
-//	draft.go    points are read only, with what was seen as comments
+//	draft.go      points are read only, with what was seen as comments
 package learn
 
 import (
