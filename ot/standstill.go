@@ -103,10 +103,11 @@ func StoodStillWithin(last time.Duration) bool {
 
 // SendWithin returns the context of a write that came in at a time. Its cause is ErrStale if no time is left.
 func SendWithin(ctx context.Context, arrived time.Time, timeout time.Duration) (context.Context, context.CancelFunc) {
-	if deadline := arrived.Add(timeout); !time.Now().Before(deadline) {
+	deadline := arrived.Add(timeout)
+	if !time.Now().Before(deadline) {
 		return context.WithDeadlineCause(ctx, deadline, ErrStale)
 	}
-	return context.WithDeadline(ctx, arrived.Add(timeout))
+	return context.WithDeadline(ctx, deadline)
 }
 
 // Over reports whether ctx has ended. It asks the clock too, since the timer of a context can run late.

@@ -19,7 +19,7 @@ func ovenUnit(o *oven) unit {
 			},
 		}},
 		discretes: table[bool]{0: {get: func() bool { return o.doorOpen }}},
-		inputs:    padded(table[uint16]{0: {get: int16Of(&o.temperature, 0.1).get}}),
+		inputs:    padded(table[uint16]{0: measured(&o.temperature, 0.1)}),
 		holdings: padded(table[uint16]{
 			0:     stored(ovenRun, func(w uint16) { o.running, o.lamp = w&ovenRun != 0, w&ovenLamp != 0 }),
 			100:   int16Of(&o.setpoint, 0.1),
@@ -50,7 +50,7 @@ func driveUnit(d *drive) unit {
 			1: int16Of(&d.reference, speedScale),
 			2: stored(0, nil), // the second reference
 			3: {get: func() uint16 { return statusWord(d) }},
-			4: {get: int16Of(&d.speed, speedScale).get},
+			4: measured(&d.speed, speedScale),
 		}),
 	}
 }
@@ -80,7 +80,7 @@ func stored(word uint16, effect func(uint16)) cell[uint16] {
 func int16Of(value *float64, scale float64) cell[uint16] {
 	return cell[uint16]{
 		get: func() uint16 { return uint16(int16(min(max(math.Round(*value/scale), math.MinInt16), math.MaxInt16))) },
-		set: func(w uint16) { *value = float64(int16(w)) * scale },
+		set: func(w uint16) { *value = signed(w) * scale },
 	}
 }
 

@@ -1,7 +1,6 @@
 package pki
 
 import (
-	"crypto/sha256"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
@@ -14,6 +13,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"reeflexd/ot"
 )
 
 const revocationsDir = "crl"
@@ -66,7 +67,7 @@ func ParseRevocationList(content []byte) (*RevocationList, error) {
 	if slices.ContainsFunc(body.Extensions, narrowsScope) {
 		return nil, errors.New("it lists only some kinds of revocation, such as those of authorities: give the full one")
 	}
-	list := &RevocationList{Issued: body.ThisUpdate, Due: body.NextUpdate, Fingerprint: fmt.Sprintf("%x", sha256.Sum256(content)), raw: content, signed: signed, serials: map[string]bool{}}
+	list := &RevocationList{Issued: body.ThisUpdate, Due: body.NextUpdate, Fingerprint: ot.Fingerprint(content), raw: content, signed: signed, serials: map[string]bool{}}
 	for _, entry := range body.RevokedCertificates {
 		list.serials[entry.SerialNumber.String()] = true
 	}

@@ -212,9 +212,7 @@ func (r *Reader) skipField() {
 		r.skipNodeID()
 	case ua.TypeIDLocalizedText:
 		r.Byte()
-		for present := r.mask("a LocalizedText", 0x03); present != 0; present &= present - 1 {
-			r.Bytes()
-		}
+		r.skipLocalizedText()
 	default:
 		r.Variant()
 	}

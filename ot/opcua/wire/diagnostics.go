@@ -9,6 +9,7 @@ import (
 	"github.com/gopcua/opcua/id"
 	"github.com/gopcua/opcua/ua"
 
+	"reeflexd/ot"
 	"reeflexd/ot/opcua/nodeid"
 )
 
@@ -184,17 +185,7 @@ func ExistenceRequest(nodes []nodeid.ID) []byte {
 
 // Missing reads which of the n nodes of a Read the device does not have.
 func (p *Response) Missing(n int) ([]bool, error) {
-	if err := p.Expect(id.ReadResponse_Encoding_DefaultBinary); err != nil {
-		return nil, err
-	}
-	missing := list(&p.Reader, 1, func() bool {
-		_, status := p.DataValue()
-		return status == ua.StatusBadNodeIDUnknown
-	})
-	if len(missing) != n {
-		p.malformed("the device answered a read of %d nodes with %d values", n, len(missing))
-	}
-	return missing, p.err
+	return readResults(p, n, func(_ ot.Value, status ua.StatusCode) bool { return status == ua.StatusBadNodeIDUnknown })
 }
 
 // ParentsRequest asks for the nodes that each node is a child of.

@@ -159,19 +159,24 @@ func ReadRequest(targets []Target) []byte {
 
 // Values reads the n results of a Read. Those without good quality are unknown.
 func (p *Response) Values(n int) ([]ot.Value, error) {
-	if err := p.Expect(id.ReadResponse_Encoding_DefaultBinary); err != nil {
-		return nil, err
-	}
-	values := list(&p.Reader, 1, func() ot.Value {
-		if value, status := p.DataValue(); IsGood(status) {
+	return readResults(p, n, func(value ot.Value, status ua.StatusCode) ot.Value {
+		if IsGood(status) {
 			return value
 		}
 		return ot.Value{}
 	})
-	if len(values) != n {
-		p.malformed("the device answered a read of %d nodes with %d values", n, len(values))
+}
+
+// readResults gives what take makes of each of the n results of a Read.
+func readResults[T any](p *Response, n int, take func(ot.Value, ua.StatusCode) T) ([]T, error) {
+	if err := p.Expect(id.ReadResponse_Encoding_DefaultBinary); err != nil {
+		return nil, err
 	}
-	return values, p.err
+	results := list(&p.Reader, 1, func() T { return take(p.DataValue()) })
+	if len(results) != n {
+		p.malformed("the device answered a read of %d nodes with %d values", n, len(results))
+	}
+	return results, p.err
 }
 
 // KeepSubscriptions goes through a list whose elements take size bytes and
