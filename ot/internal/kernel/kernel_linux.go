@@ -1,4 +1,4 @@
-// Package kernel moves bytes through a socket without ever waiting.
+// Package kernel writes to a socket without waiting, and asks the kernel what a socket still holds and since when.
 package kernel
 
 import (
