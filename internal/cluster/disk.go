@@ -8,6 +8,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"reeflexd/internal/disk"
 )
 
 var anyText = jsontext.AllowInvalidUTF8(true)
@@ -29,10 +31,7 @@ func writeFile(path string, content []byte, mode fs.FileMode) error {
 	if err := errors.Join(err, file.Chmod(mode), file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(file.Name(), path); err != nil {
-		return err
-	}
-	return syncDir(filepath.Dir(path))
+	return disk.Move(file.Name(), path)
 }
 
 // removeFile takes a file that is missing for removed.
@@ -42,13 +41,5 @@ func removeFile(path string) error {
 	} else if err != nil {
 		return err
 	}
-	return syncDir(filepath.Dir(path))
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return disk.Sync(filepath.Dir(path))
 }

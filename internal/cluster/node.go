@@ -16,6 +16,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"reeflexd/internal/cluster/raftlog"
+	"reeflexd/internal/disk"
 )
 
 // defaultLogLength is some minutes of a busy gateway, and days of a quiet one.
@@ -47,7 +48,7 @@ func readID(dir string) (string, error) {
 
 // saveID is the last step of joining.
 func (n *node) saveID() error {
-	return errors.Join(writeFile(filepath.Join(n.dir, "id"), []byte(n.id), 0o600), syncDir(filepath.Dir(n.dir)))
+	return errors.Join(writeFile(filepath.Join(n.dir, "id"), []byte(n.id), 0o600), disk.Sync(filepath.Dir(n.dir)))
 }
 
 // forgetNode removes the id first, so that no crash leaves a member with its vote and half a log.

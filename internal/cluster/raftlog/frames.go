@@ -10,6 +10,8 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+
+	"reeflexd/internal/disk"
 )
 
 // ErrDamaged is a file that has lost something which its member may have confirmed.
@@ -47,7 +49,7 @@ func openFrames(path string, sync Sync, read func(body []byte, at int64) error) 
 		return nil, err
 	}
 	if missing {
-		err = syncDir(filepath.Dir(path))
+		err = disk.Sync(filepath.Dir(path))
 	} else {
 		// A process that was killed may have written a frame and not synced it. From now on it counts as confirmed.
 		err = file.Sync()
@@ -109,12 +111,4 @@ func (f *frameFile) append(body []byte) (at int64, err error) {
 	}
 	f.size += int64(len(frame))
 	return f.size - int64(len(body)), nil
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"reeflexd/internal/disk"
 )
 
 const (
@@ -223,7 +225,7 @@ func (l *Log) dropBefore(index uint64) error {
 			return err
 		}
 		l.segments = l.segments[1:]
-		if err := errors.Join(s.Close(), syncDir(l.dir)); err != nil {
+		if err := errors.Join(s.Close(), disk.Sync(l.dir)); err != nil {
 			return err
 		}
 	}
