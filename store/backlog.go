@@ -42,7 +42,7 @@ func (k keySet) follow(changes []Change) {
 
 // keep puts an entry in the next batch. It never drops an amount or a change, nor the record of a halt.
 func (q *queue) keep(e queued) {
-	if q.backlog > maxBacklog && !e.required && !e.halts() {
+	if q.backlog > maxBacklog && !e.required && !e.Halts() {
 		q.next.lost, e.Records = q.next.lost+uint64(len(e.Records)), nil
 		// Charges of nothing, such as those that stand for nonces, may each have an account of their own.
 		e.Charges = slices.DeleteFunc(slices.Clone(e.Charges), func(c budgets.Charge) bool { return !costs(c) })
@@ -59,7 +59,8 @@ func (q *queue) keep(e queued) {
 
 func costs(c budgets.Charge) bool { return c.Amount != 0 }
 
-func (e *Entry) halts() bool { return slices.ContainsFunc(e.Changes, Change.isHalt) }
+// Halts reports whether the entry freezes, disables, or ends either.
+func (e *Entry) Halts() bool { return slices.ContainsFunc(e.Changes, Change.isHalt) }
 
 func (e *queued) foldable() bool { return len(e.Records) == 0 && !e.required }
 

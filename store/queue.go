@@ -93,7 +93,7 @@ func (q *queue) Append(entry Entry, urgency Urgency) Commit {
 		}
 	}
 	switch {
-	case q.failure != nil && !entry.halts():
+	case q.failure != nil && !entry.Halts():
 		q.retry()
 	case urgency == Later:
 		q.nudgeIn(laterDelay)

@@ -87,9 +87,6 @@ func (s *State) Add(e Entry) {
 	}
 }
 
-// Halts reports whether the entry freezes, disables, or ends either.
-func (e *Entry) Halts() bool { return e.halts() }
-
 // Folded has the same effect as the entry, but for charges that may end a little later. Its size does not grow with time, except by records.
 func (e Entry) Folded() Entry {
 	last := map[place]int{}

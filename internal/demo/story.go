@@ -38,10 +38,7 @@ type story struct {
 
 // Play tells the story. Each verdict that it prints is the gateway's own.
 func (d *Demo) Play(ctx context.Context) error {
-	tuner, err := modbus.NewClient(&modbus.ClientConfiguration{URL: "tcp://" + d.gateway.Addr("oven"), Timeout: patience})
-	if err == nil {
-		err = tuner.Open()
-	}
+	tuner, err := dialOven(d.gateway.Addr("oven"))
 	if err != nil {
 		return err
 	}
@@ -62,6 +59,14 @@ func (d *Demo) Play(ctx context.Context) error {
 		<-s.feed.Records()
 	}
 	return err
+}
+
+func dialOven(address string) (*modbus.ModbusClient, error) {
+	tuner, err := modbus.NewClient(&modbus.ClientConfiguration{URL: "tcp://" + address, Timeout: patience})
+	if err != nil {
+		return nil, err
+	}
+	return tuner, tuner.Open()
 }
 
 type scene struct {

@@ -84,10 +84,7 @@ func (s *takeover) steps(n int) (err error) {
 }
 
 func (m *member) write(value uint16) error {
-	tuner, err := modbus.NewClient(&modbus.ClientConfiguration{URL: "tcp://" + m.oven, Timeout: patience})
-	if err == nil {
-		err = tuner.Open()
-	}
+	tuner, err := dialOven(m.oven)
 	if err != nil {
 		return err
 	}
