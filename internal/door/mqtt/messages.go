@@ -13,7 +13,7 @@ import (
 	"reeflexd/internal/gate"
 )
 
-// MaxAnswer is the most bytes in an answer or a freeze. The longest reason fits, however JSON escapes it.
+// MaxAnswer is the most bytes in an answer, a freeze or a reset. The longest reason fits, however JSON escapes it.
 const MaxAnswer = 16 << 10
 
 // Signed is what every message from a person has.
@@ -76,7 +76,7 @@ const (
 	Refused        Outcome = "refused"
 )
 
-// Result says what became of a hold or a freeze, or why a message was refused.
+// Result says what became of a hold, a freeze or a reset, or why a message was refused.
 type Result struct {
 	ID      string       `json:"id,omitzero"`
 	Status  Outcome      `json:"status"`
@@ -88,7 +88,7 @@ type Result struct {
 	By     string      `json:"by,omitzero"`
 	Reason string      `json:"reason,omitzero"`
 	Error  Code        `json:"error,omitzero"`
-	// Answers is the Digest of the message that was refused, or that froze, so that its sender can tell.
+	// Answers is the Digest of the message that was refused, or that froze or reset, so that its sender can tell.
 	Answers string `json:"answers_sha256,omitzero"`
 }
 
