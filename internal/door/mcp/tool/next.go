@@ -58,7 +58,7 @@ var afterRule = map[decide.Rule]Next{
 	decide.Frozen: halted, price.RuleDisabled: halted, price.RuleRecipeDisabled: halted,
 
 	price.RuleRateLimit: busy, price.RuleNoAnswer: busy, price.RuleCannotRecord: busy, price.RuleUnreadable: busy, price.RuleTooManyHolds: busy,
-	price.RuleReserved: busy,
+	price.RuleReserved: busy, price.RuleInDoubt: busy,
 }
 
 // AfterRefusal advises on a verdict that is no allow.
