@@ -37,7 +37,7 @@ var shared = map[string]fs.FileMode{"pki": 0o755, store.ConsoleFolder: 0o700, "s
 func isShared(name string) bool {
 	top, _, _ := strings.Cut(name, "/")
 	_, is := shared[top]
-	return is && fs.ValidPath(name) && !strings.Contains(name, "/.") && !strings.HasPrefix(name, "pki/rejected")
+	return is && fs.ValidPath(name) && !strings.Contains(name, "/.") && !strings.HasSuffix(name, ".new") && !strings.HasPrefix(name, "pki/rejected")
 }
 
 // files keeps those the same as the rows of filesTable. A row is two bytes of mode, and the content.
@@ -52,6 +52,22 @@ type files struct {
 	saved []byte
 	// offeredAt has when each offer was last made.
 	offeredAt map[string]time.Time
+}
+
+// removedMark is no mode. It begins the row of a file that was removed, and the digest of that file follows.
+// A member that died just after it had offered the file would otherwise take its offer for lost, and bring back a distrusted certificate.
+var removedMark = []byte{0xFF, 0xFF}
+
+// takeRemoved takes those rows out, and returns their digests.
+func takeRemoved(rows map[string][]byte) map[string]string {
+	removed := map[string]string{}
+	for name, row := range rows {
+		if digest, is := bytes.CutPrefix(row, removedMark); is {
+			removed[name] = string(digest)
+			delete(rows, name)
+		}
+	}
+	return removed
 }
 
 // An agreement has digests by name: of each file when it was last the same as its row, and of those that are on their way to the log.
@@ -162,13 +178,13 @@ func (f *files) sync(rows func() map[string][]byte, mayOffer, active bool) (chan
 		return nil, err
 	}
 	theirs, agreed := rows(), map[string]string{}
-	names := maps.Clone(own)
+	removed, names := takeRemoved(theirs), maps.Clone(own)
 	maps.Copy(names, theirs)
 	for name := range names {
 		here, there, before := digestOf(own[name]), digestOf(theirs[name]), f.known.Agreed[name]
 		last, offered := f.known.Offered[name]
-		if offered && last == there {
-			before, offered = there, false
+		if offered && (last == there || last != "" && last == removed[name]) {
+			before, offered = last, false
 			delete(f.known.Offered, name)
 		}
 		top, _, _ := strings.Cut(name, "/")
@@ -182,7 +198,11 @@ func (f *files) sync(rows func() map[string][]byte, mayOffer, active bool) (chan
 			}
 		case mayOffer && (!offered || last != here || time.Since(f.offeredAt[name]) > offerAgain):
 			f.known.Offered[name], f.offeredAt[name] = here, time.Now()
-			changes = append(changes, store.Change{Table: filesTable, Key: name, Value: own[name]})
+			row := own[name]
+			if row == nil {
+				row = slices.Concat(removedMark, []byte(there))
+			}
+			changes = append(changes, store.Change{Table: filesTable, Key: name, Value: row})
 		}
 	}
 	// A removal that has arrived leaves its name on neither side.
