@@ -61,6 +61,8 @@ func TestATripIsShownAndResetAtEveryDoor(t *testing.T) {
 	agent.write("oven", `"power":-100`).is("deny", "tripped", "tell_a_person")
 	ann.get("/v1/budgets").ok()
 	contains(t, g.cli("trips", "reset", "tuner", "--reason", "mended"), "reset: the writes of tuner to oven")
+	g.fails(1, "trips", "reset", "nobody")
+	eventually(t, "the refused reset is recorded", func() bool { return len(g.records(audit.Refusal)) == 1 })
 
 	trip()
 	for _, other := range []string{"guest", "warden", "tuner"} {

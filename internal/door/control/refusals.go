@@ -63,7 +63,7 @@ func errorFor(uid uint32, err error) Error {
 // acts are the calls that change something.
 var acts = []string{
 	string(Resolve), string(Grant), string(Withdraw), string(Freeze), string(Unfreeze), string(Reload),
-	string(Disable), string(Enable), string(RunRecipe), string(SwitchRecipe), string(Handover),
+	string(Disable), string(Enable), string(RunRecipe), string(SwitchRecipe), string(Handover), string(ResetTrips),
 }
 
 // codes has the words that the other doors record for the same refusals.
