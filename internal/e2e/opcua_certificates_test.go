@@ -138,7 +138,7 @@ func TestARevokedDeviceLosesItsSessionsAndTheNewListIsRecorded(t *testing.T) {
 	t.Parallel()
 	g, device := newLine(t, linePoints, opcuaTuner(t))
 	plant := ut.NewAuthority(t, "plant", nil)
-	device.Identity = plant.Issue("device", "127.0.0.1")
+	device.SetIdentity(plant.Issue("device", "127.0.0.1"))
 	g.trust(pki.Client, ut.Identity("client", 2048))
 	g.put("ca.der", string(plant.Raw))
 	g.put("ca.crl", string(plant.List(time.Now().Add(-time.Minute))))

@@ -21,6 +21,8 @@ func TestAnHeirReportsAnEarlyStopOnlyWhileItMayHaveBeenUndone(t *testing.T) {
 	startedBelt := func(r *rig) {
 		r.wait(time.Second)
 		d := r.Config().Devices["plant"]
+		r.mu.Lock()
+		defer r.mu.Unlock()
 		r.history.Of(d, d.Pack.Point("belt_start").Parameter).Add(history.Sent{Value: history.Value{Value: ot.Word(1)}, At: r.time().Uptime}, true)
 	}
 	waitOut := func(r *rig) { r.wait(clear); r.CheckEarlyStops(r.t.Context()) }

@@ -132,10 +132,14 @@ func Received[T ua.Request](d *Device) (requests []T) {
 	return requests
 }
 
+// SetIdentity gives the device another certificate, before any client connects.
+func (d *Device) SetIdentity(identity *pki.Identity) { d.locked(func() { d.Identity = identity }) }
+
 func (d *Device) serve(socket net.Conn) {
 	defer socket.Close()
 	defer d.locked(func() { delete(d.sockets, socket) })
-	server := channel.Server{Identity: d.Identity, Offered: d.offered, MaxMessage: 1 << 20, Admit: func(*pki.Certificate) error { return nil }}
+	server := channel.Server{Offered: d.offered, MaxMessage: 1 << 20, Admit: func(*pki.Certificate) error { return nil }}
+	d.locked(func() { server.Identity = d.Identity })
 	c, err := server.Accept(socket)
 	if err != nil {
 		return
