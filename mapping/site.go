@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"bytes"
 	"maps"
 	"slices"
 	"strings"
@@ -13,6 +14,22 @@ type Site map[string]*Pack
 
 // ForSite reports whether the pack has rules and no points. Its rules then name DEVICE.POINT.
 func (p *Pack) ForSite() bool { return len(p.Points) == 0 && len(p.Rules) > 0 }
+
+// LoadSitePack returns nil unless a folder has a site pack that loads. It does not parse a pack that plainly has no rules, since that may be large.
+func LoadSitePack(dir string) *Pack {
+	l := newLoader(folderAt(dir))
+	files := l.read(&l.report)
+	// With an escape or in UTF-16, the key could be spelled otherwise.
+	if !slices.ContainsFunc(files, func(f file) bool {
+		return f.declares() && (bytes.Contains(bytes.ToLower(f.data), []byte("rules")) || bytes.ContainsAny(f.data, "\\\x00"))
+	}) {
+		return nil
+	}
+	if pack, err := l.load(files, nil); err == nil && pack.ForSite() {
+		return pack
+	}
+	return nil
+}
 
 // Site returns what a site pack is bound to, or nil.
 func (p *Pack) Site() Site { return p.site }

@@ -11,7 +11,7 @@ func SitePacks(packsDir string) (packs []*mapping.Pack) {
 	names, _ := folders(packsDir)
 	for _, name := range names {
 		if dir := filepath.Join(packsDir, name); isPack(dir) {
-			if pack, err := mapping.Load(dir); err == nil && pack.ForSite() {
+			if pack := mapping.LoadSitePack(dir); pack != nil {
 				packs = append(packs, pack)
 			}
 		}
