@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"reeflexd/internal/check"
@@ -37,6 +38,9 @@ var portsGiven atomic.Int32
 func freeAddress(t testing.TB) string {
 	t.Helper()
 	const first, count = 20000, 12000
+	// A program that another test starts meanwhile would keep the port for a moment.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	for range count {
 		port := first + (os.Getpid()*499+int(portsGiven.Add(1)))%count
 		if listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {

@@ -37,9 +37,13 @@ func embeddedHub(t testing.TB) *hub {
 	address := netip.MustParseAddrPort(freeAddress(t))
 	h := &hub{Settings: broker.Settings{URL: "tcp://" + address.String()}}
 	h.start = func() {
-		b, err := demo.StartBroker(int(address.Port()))
-		must(t, err)
-		h.stop = sync.OnceFunc(func() { must(t, b.Close()) })
+		eventually(t, "the broker has its port", func() bool {
+			b, err := demo.StartBroker(int(address.Port()))
+			if err == nil {
+				h.stop = sync.OnceFunc(func() { must(t, b.Close()) })
+			}
+			return err == nil
+		})
 	}
 	h.start()
 	t.Cleanup(func() { h.stop() })
