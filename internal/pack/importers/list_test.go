@@ -210,12 +210,14 @@ func TestTextFromASpreadsheetStaysText(t *testing.T) {
 		"\u202e", "<script>", "](javascript:x)", "|", "# ", "]", strings.Repeat("é", 1500),
 	})
 	text := rapid.Map(rapid.SliceOfN(rapid.OneOf(hostile, rapid.StringMatching(`[^\x00]{0,8}`)), 1, 4), func(parts []string) string { return strings.Join(parts, "") })
+	// A number in a unit may be a scale, and the importer skips a row whose scale is in doubt.
+	unit := rapid.Map(text, strings.NewReplacer("0", "", "1", "", "2", "", "3", "", "4", "", "5", "", "6", "", "7", "", "8", "", "9", "").Replace)
 	rapid.Check(t, func(r *rapid.T) {
 		var list strings.Builder
 		out := csv.NewWriter(&list)
 		_ = out.WriteAll([][]string{
 			{"Address", "Type", "Name", "Description", "Unit", "Range", "Access"},
-			{"1", "int16", "x" + text.Draw(r, "name"), text.Draw(r, "description"), text.Draw(r, "unit"), text.Draw(r, "range"), text.Draw(r, "access")},
+			{"1", "int16", "x" + text.Draw(r, "name"), text.Draw(r, "description"), unit.Draw(r, "unit"), text.Draw(r, "range"), text.Draw(r, "access")},
 		})
 		got := importText(t, list.String(), answered)
 		if len(got.pack.Points) != 1 || strings.ContainsAny(got.text, "\r\x1b\x7f\u0085\u2028\u202e") {
