@@ -176,13 +176,10 @@ func (x *Index) load(span store.Span) (runs []*run) {
 		if s.Last <= end || s.First > end+1 || len(runs) > 0 && s.First <= end {
 			continue
 		}
-		if r, err := openRun(x.dir, s); err == nil && !x.hasReturned(r) {
+		// A power cut can take records back, and others then get their numbers. A run of the old ones may be left among newer runs.
+		if r, err := openRun(x.dir, s); err == nil && x.hasLink(r.Last, span) && !x.hasReturned(r) {
 			runs, end = append(runs, r), s.Last
 		}
-	}
-	// A power cut can take records back, and others then get their numbers.
-	for len(runs) > 0 && !x.hasLink(runs[len(runs)-1].Last, span) {
-		runs = runs[:len(runs)-1]
 	}
 	return runs
 }

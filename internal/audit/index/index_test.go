@@ -104,6 +104,34 @@ func TestASearchFindsWhatAScanFindsWhateverTheClockAndTheDaemonDid(t *testing.T)
 	})
 }
 
+func TestARunIsMadeAgainWhenItsLastRecordReturnsAfterOthersThanBefore(t *testing.T) {
+	dir, c := t.TempDir(), writes(8)
+	check.Must(t, open(dir, c, 8).CatchUp(t.Context()))
+	c.records = c.records[:6]
+	c.add(write(7, "scada", "a.x", decide.Deny), write(8, "tuner", "a.x", decide.Deny))
+	found, gaps, err := all(open(dir, c, 8), Query{Clients: []string{"scada"}})
+	check.Equal(t, "what is found", fmt.Sprint(found, gaps, err), "[7] [] <nil>")
+}
+
+func TestARunOfRecordsThatWereTakenBackIsNotUsedBeforeNewerRuns(t *testing.T) {
+	dir, c := t.TempDir(), writes(40)
+	check.Must(t, open(dir, c, 8).CatchUp(t.Context()))
+	merged := filepath.Join(dir, "000000000001-000000000032.keys")
+	stale, err := os.ReadFile(merged)
+	check.Must(t, err)
+
+	c.records = c.records[:31]
+	for n := 32; n <= 40; n++ {
+		c.add(write(n, "scada", "a.x", decide.Deny))
+	}
+	check.Must(t, open(dir, c, 8).CatchUp(t.Context()))
+	check.Must(t, os.WriteFile(merged, stale, 0o600))
+	x := open(dir, c, 8)
+	check.Must(t, x.CatchUp(t.Context()))
+	found, gaps, err := all(x, Query{Clients: []string{"scada"}, Limit: MostLimit})
+	check.Equal(t, "what is found", fmt.Sprint(found, gaps, err), "[40 39 38 37 36 35 34 33 32] [] <nil>")
+}
+
 func TestLongListsOfOneKeySpanPagesAndFewRunsRemain(t *testing.T) {
 	const records = 21 * 512
 	dir := t.TempDir()

@@ -30,7 +30,12 @@ func (c *chain) add(records ...audit.Record) {
 	for _, r := range records {
 		r.Seq = uint64(len(c.records) + 1)
 		body := audit.Encode(r)
-		c.records = append(c.records, store.Record{Link: store.Link{Seq: r.Seq, Hash: sha256.Sum256(body)}, Body: body})
+		// The index asks only for the last hash of a run, which must therefore stand for all before it.
+		var before store.Hash
+		if r.Seq > 1 {
+			before = c.records[r.Seq-2].Hash
+		}
+		c.records = append(c.records, store.Record{Link: store.Link{Seq: r.Seq, Hash: sha256.Sum256(append(before[:], body...))}, Body: body})
 	}
 }
 
