@@ -9,6 +9,7 @@ linters:
     - copyloopvar
     - durationcheck
     - errorlint
+    - forbidigo
     - gocritic
     - misspell
     - nilerr
@@ -17,6 +18,9 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
+    forbidigo:
+      forbid:
+        - { pattern: ^rapid\.Check$, msg: "use property.Check, which is seeded" }
     misspell:
       ignore-rules: [mosquitto]
     staticcheck:

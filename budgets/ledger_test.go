@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"reeflexd/internal/check/property"
 )
 
 var account = Account{"tuner", "tuner/production", PhysicalEnvelope}
@@ -37,7 +39,7 @@ func TestAHugeChargeLeavesNoTraceWhenItEnds(t *testing.T) {
 
 func TestTheLedgerAgreesWithAddingUpEveryCharge(t *testing.T) {
 	accounts := []Account{account, {Scope: "a point", Dimension: PointTravel}}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var (
 			l     Ledger
 			now   time.Duration

@@ -5,12 +5,14 @@ import (
 	"math/rand/v2"
 	"testing"
 	"time"
+
+	"reeflexd/internal/check/property"
 )
 
 func TestATotalHasTheChargesOfAllSessionsInWhateverOrderTheyCome(t *testing.T) {
 	const n = 500
 	var charges []Charge
-	for _, i := range rand.Perm(n) {
+	for _, i := range rand.New(rand.NewPCG(1, 1)).Perm(n) {
 		charges = append(charges, Charge{Account{"c", fmt.Sprint(i % 7), Deletions}, 1, time.Duration(i + 1)})
 	}
 	total := charges[0].Total()

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"reeflexd/internal/check/property"
 )
 
 var defaults = NewPolicy(DefaultProtectedRefs, DefaultAuthorityWords)
@@ -134,7 +136,7 @@ func TestTheFractionOfAMove(t *testing.T) {
 }
 
 func TestAFractionIsAboveOneExactlyWhenTheValueIsOutside(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		low := rapid.Float64Range(-1e9, 1e9).Draw(t, "low")
 		r := Range{low, low + rapid.Float64Range(1e-3, 1e12).Draw(t, "span")}
 		requested := rapid.OneOf(rapid.Float64(), rapid.SampledFrom([]float64{

@@ -9,6 +9,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
+
+	"reeflexd/internal/check/property"
 )
 
 func withParams(params string) []byte {
@@ -49,7 +51,7 @@ func TestABindingTellsValuesApartButNotSpellings(t *testing.T) {
 }
 
 func TestTwoNumbersHaveOneBindingOnlyIfEqual(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		n, shift := rapid.Int64Range(1, 1<<62).Draw(t, "n"), rapid.IntRange(0, 30).Draw(t, "shift")
 		binding := bindingOf(t, fmt.Sprint(n))
 		if bindingOf(t, fmt.Sprintf("%d%se-%d", n, strings.Repeat("0", shift), shift)) != binding || bindingOf(t, fmt.Sprint(n+1)) == binding {

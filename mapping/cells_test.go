@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"reeflexd/internal/check/property"
 	"reeflexd/ot"
 )
 
@@ -46,7 +47,7 @@ func drawCells(t *rapid.T, p *Point) []ot.Value {
 }
 
 func TestEveryTypeAndOrderRoundTripsThroughUnits(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		p := pointOf(t, fmt.Sprintf("type=%q, word_order=%q, byte_order=%q",
 			rapid.SampledFrom(registerTypes[1:]).Draw(t, "type"), orders.Draw(t, "words"), orders.Draw(t, "bytes")))
 		cells := drawCells(t, p)
@@ -70,7 +71,7 @@ func TestEveryTypeAndOrderRoundTripsThroughUnits(t *testing.T) {
 }
 
 func TestWritingAFieldLeavesItsNeighboursAlone(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		first := rapid.IntRange(0, 15).Draw(t, "first")
 		p := pointOf(t, fmt.Sprintf("type=%q, bits=[%d,%d], byte_order=%q", rapid.SampledFrom([]string{"int16", "uint16"}).Draw(t, "type"),
 			first, rapid.IntRange(first, 15).Draw(t, "last"), orders.Draw(t, "bytes")))

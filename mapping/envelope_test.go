@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"reeflexd/decide"
+	"reeflexd/internal/check/property"
 	"reeflexd/ot"
 )
 
@@ -51,7 +52,7 @@ func checkMove(t failer, p *Point, from ot.Value, to Reading) {
 }
 
 func TestAMoveIsAlwaysFiniteAndAboveOneOnlyOutside(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		keys := fmt.Sprintf("type=%q, scale=%s, offset=%s", rapid.SampledFrom(registerTypes[1:]).Draw(t, "type"),
 			rapid.SampledFrom([]string{"1", "0.1", "-3.7", "1e-18", "1e18"}).Draw(t, "scale"),
 			rapid.SampledFrom([]string{"0", "-273.15", "1e13"}).Draw(t, "offset"))

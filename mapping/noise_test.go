@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"reeflexd/internal/check/property"
 	"reeflexd/ot"
 )
 
@@ -79,7 +80,7 @@ func TestEverySumOfStepsIsHeldAndNoValueMovesByMoreThanNoise(t *testing.T) {
 				t.Fatalf("%s: %v became %v: %v", kind, sum, r.Value, err)
 			}
 		}
-		rapid.Check(t, func(t *rapid.T) {
+		property.Check(t, func(t *rapid.T) {
 			value := rapid.Float64().Draw(t, "value")
 			if meant := p.withoutNoise(ot.Real(ot.Float64, value), 0).Float(); math.Abs(meant-value) > 1e-7*max(math.Abs(value), 1e-4) {
 				t.Fatalf("%v became %v", value, meant)

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"reeflexd/internal/check/property"
 	"reeflexd/internal/tomlfile"
 	"reeflexd/mapping"
 	"reeflexd/ot"
@@ -130,7 +131,7 @@ func TestAValueOfAnotherTypeOrShapeIsNeverSound(t *testing.T) {
 func TestAnArrayMovesAsFarAsItsFurthestElement(t *testing.T) {
 	zones := nodePoint(t, "zones")
 	three := rapid.SliceOfN(rapid.Float64Range(0.13, 0.3), 3, 3)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		from, to, want := three.Draw(t, "from"), three.Draw(t, "to"), 0.0
 		for i := range to {
 			want = max(want, math.Abs(to[i]-from[i]))

@@ -10,13 +10,14 @@ import (
 
 	"reeflexd/budgets"
 	"reeflexd/decide/holds"
+	"reeflexd/internal/check/property"
 )
 
 // The model keeps every value with the time at which it was left.
 func TestMaxRateIsTheDistanceFromEveryValueOfThePeriod(t *testing.T) {
 	const per = holds.Span(time.Minute)
 	p := &Parameter{MaxRate: &budgets.Limit{Amount: 100, Per: per.Duration()}}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		type left struct {
 			level Level
 			at    holds.Span

@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"reeflexd/internal/check/property"
 	"reeflexd/ot"
 )
 
@@ -45,7 +46,7 @@ func TestBoundsAreComparedAsTheTypeHoldsThem(t *testing.T) {
 }
 
 func TestScaledValuesAgreeWithExactArithmetic(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		// All figures are in thousandths.
 		scale := rapid.Int64Range(-5000, 5000).Filter(func(n int64) bool { return n != 0 }).Draw(t, "scale")
 		offset, end := rapid.Int64Range(-1e6, 1e6).Draw(t, "offset"), rapid.Int64Range(-100, 100).Draw(t, "end")

@@ -18,6 +18,7 @@ import (
 	"pgregory.net/rapid"
 
 	"reeflexd/budgets"
+	"reeflexd/internal/check/property"
 )
 
 // small makes an archive of about 125 of grow's records.
@@ -141,7 +142,7 @@ func TestAnyStretchReadsTheSameFromArchivesAndStore(t *testing.T) {
 		t.Fatal("the archives are not the exported lines")
 	}
 	edges := rapid.SampledFrom([]uint64{1, list[0].last, list[1].last, at.Anchor.Seq, at.Archived.Seq, 700})
-	rapid.Check(t, func(rt *rapid.T) {
+	property.Check(t, func(rt *rapid.T) {
 		after := edges.Draw(rt, "after") + rapid.Uint64Range(0, 2).Draw(rt, "by") - 1
 		last := edges.Draw(rt, "last") + rapid.Uint64Range(0, 2).Draw(rt, "by") - 1
 		seq := after

@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"reeflexd/budgets"
+	"reeflexd/internal/check/property"
 )
 
 // killed returns a folder with what a kill would leave of an open store.
@@ -54,7 +55,7 @@ func holds(t *testing.T, dir string, records uint64, charges int) {
 
 func TestAKillAfterAnyCommitsLosesNoneOfThem(t *testing.T) {
 	t.Parallel()
-	rapid.Check(t, func(rt *rapid.T) {
+	property.Check(t, func(rt *rapid.T) {
 		s, _ := open(t, t.TempDir(), nil)
 		defer func() { s.Close() }()
 		var records, charges int

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"reeflexd/internal/check/property"
 )
 
 const ttl = 15 * time.Minute
@@ -49,7 +51,7 @@ func TestADraftLeavesItsBookAsItIs(t *testing.T) {
 }
 
 func TestWhateverHappensAnApprovalReleasesItsOwnQuestionOnceAndInTime(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var (
 			b        Book[struct{}]
 			now      Instant

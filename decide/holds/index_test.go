@@ -7,10 +7,12 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"reeflexd/internal/check/property"
 )
 
 func TestTheIndexesAlwaysAnswerAsALookAtEveryHoldWould(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var (
 			b   Book[struct{}]
 			now Instant

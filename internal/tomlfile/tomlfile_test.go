@@ -9,6 +9,8 @@ import (
 
 	"github.com/BurntSushi/toml"
 	"pgregory.net/rapid"
+
+	"reeflexd/internal/check/property"
 )
 
 func parse(text string) (Table, *Report) {
@@ -184,7 +186,7 @@ func TestTablesThatTheLibraryRefusesInAWholeFileAreRefused(t *testing.T) {
 		key := strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b"}), 1, 3).Draw(t, "key"), ".")
 		return fmt.Sprintf(rapid.SampledFrom([]string{"[%s]", "[[%s]]", "%s = 1", "%s = {a.b = 1}", "%s = [{}]"}).Draw(t, "form"), key)
 	})
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(line, 1, 5).Draw(t, "lines"), "\n")
 		_, report := parse(text)
 		if err := toml.Unmarshal([]byte(text), new(map[string]any)); err != nil && report.Len() == 0 {

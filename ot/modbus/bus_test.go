@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"reeflexd/internal/check/property"
 	"reeflexd/ot"
 	mt "reeflexd/ot/modbus/modbustest"
 )
@@ -234,7 +235,7 @@ func TestALineThatIsNeverSilentIsNotUsedAndSaysSo(t *testing.T) {
 // Each read asks for an address of its own, and the reply tells which it is for.
 func TestWithinTheBoundNoReadGetsAnothersReply(t *testing.T) {
 	t.Parallel()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		b, due := newBench(), map[time.Time][]byte{}
 		b.ended = func(x *exchange, reply []byte, _ error) {
 			if reply != nil && reply[len(reply)-1] != x.pdu[2] {

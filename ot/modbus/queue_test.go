@@ -6,6 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"reeflexd/internal/check/property"
 	"reeflexd/ot"
 )
 
@@ -69,7 +70,7 @@ func TestAFullQueueStillTakesAStopAndAClientsFirstRequest(t *testing.T) {
 
 func TestTheQueueLosesNothingAndKeepsEachLineInOrder(t *testing.T) {
 	t.Parallel()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		type lineName struct {
 			ot.Client
 			ot.Lane

@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"reeflexd/internal/check/property"
 	"reeflexd/ot"
 	mt "reeflexd/ot/modbus/modbustest"
 )
@@ -219,7 +220,7 @@ func (s *rtuSplitter) appendOurs(frames [][]byte, silent bool) [][]byte {
 // The other slave's registers spell a write to ours, and a pause may fall anywhere.
 func TestHoweverASharedLineIsCutUpItsRequestsAreFoundAndNoOthers(t *testing.T) {
 	t.Parallel()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		memory, hidden := new(mt.Memory), rtu(1, mt.WriteRegister(5, 5))
 		memory.Set(ot.Holding, 0x200, word(hidden, 0), word(hidden, 2), word(hidden, 4), word(hidden, 6))
 		pdus := append(slices.Clone(samplePDUs[:len(samplePDUs)-2]), mt.Read(ot.Holding, 0x200, 4), read(0x200), mt.Read(ot.Holding, 0x200, 125))

@@ -19,6 +19,7 @@ import (
 	"reeflexd/decide/holds"
 	"reeflexd/internal/audit"
 	"reeflexd/internal/check"
+	"reeflexd/internal/check/property"
 	"reeflexd/ot"
 )
 
@@ -42,7 +43,7 @@ func meets[T comparable](wanted []T, has ...T) bool {
 
 func TestASearchFindsWhatAScanFindsWhateverTheClockAndTheDaemonDid(t *testing.T) {
 	top := t.TempDir()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		dir, err := os.MkdirTemp(top, "")
 		if err != nil {
 			t.Fatal(err)

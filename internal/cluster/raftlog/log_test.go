@@ -13,13 +13,14 @@ import (
 	"pgregory.net/rapid"
 
 	"reeflexd/internal/check"
+	"reeflexd/internal/check/property"
 )
 
 func noSync(*os.File) error { return nil }
 
 func TestTheLogHasWhatRaftStoredThroughOverwritesDeletionsFailuresAndRestarts(t *testing.T) {
 	base := t.TempDir()
-	rapid.Check(t, func(r *rapid.T) {
+	property.Check(t, func(r *rapid.T) {
 		dir, err := os.MkdirTemp(base, "")
 		check.Must(t, err)
 		defer os.RemoveAll(dir)

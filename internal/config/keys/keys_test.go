@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"reeflexd/internal/check/property"
 )
 
 func TestAKeyIsPrivateAndNeverOverwritten(t *testing.T) {
@@ -48,7 +50,7 @@ func TestAFileThatIsNoKeySaysWhatItIs(t *testing.T) {
 }
 
 func TestEveryRealPublicKeyIsReadBack(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		key := Public(ed25519.NewKeyFromSeed(rapid.SliceOfN(rapid.Byte(), 32, 32).Draw(t, "seed")))
 		if parsed, err := ParsePublic(FormatPublic(key)); err != nil || !key.Equal(parsed) {
 			t.Fatalf("got %x, %v", parsed, err)

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"reeflexd/internal/check/property"
 )
 
 // logged returns what was written to a file that JOURNAL_STREAM names, or does not.
@@ -54,7 +56,7 @@ func TestAnInheritedVariableDoesNotMakeAFileTheJournal(t *testing.T) {
 }
 
 func TestAnyTextIsOneEntryOfTheJournal(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
+	property.Check(t, func(r *rapid.T) {
 		text := strings.Repeat(string(rapid.SliceOfN(rapid.Byte(), 1, 8).Draw(r, "text")), rapid.SampledFrom([]int{1, 60_000}).Draw(r, "times"))
 		got := logged(t, true, rapid.Bool().Draw(r, "json"), func(log *slog.Logger) { log.Warn(text, "cause", "\n<0>") })
 		if strings.Count(got, "\n") != 1 || strings.Contains(got, "\r") || len(got) >= 48<<10 {

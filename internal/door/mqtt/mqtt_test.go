@@ -11,6 +11,7 @@ import (
 
 	"reeflexd/decide/holds"
 	"reeflexd/internal/audit"
+	"reeflexd/internal/check/property"
 	"reeflexd/internal/gate/state"
 	"reeflexd/ot"
 )
@@ -23,7 +24,7 @@ func TestARequestHasTheSameBytesAfterAnAnswerAndARestart(t *testing.T) {
 		rapid.Map(rapid.Uint64(), func(n uint64) ot.Value { return ot.Unsigned(ot.Uint64, n) }),
 		rapid.Map(rapid.SliceOf(rapid.Byte()), func(b []byte) ot.Value { return ot.Text(string(b)) }),
 	)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		var book holds.Book[state.Detail]
 		now, gateway := holds.Instant{Wall: time.Unix(1_800_000_000, 0)}, Gateway{"north", "edge-1"}
 		draft := book.Draft(now)

@@ -5,10 +5,12 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"reeflexd/internal/check/property"
 )
 
 func TestAnIndexFindsWhatReadingEveryTextWould(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		texts := rapid.SliceOfN(rapid.StringMatching(`[a-cA-CéÉ.]{0,8}`), 2*blockSize, 4*blockSize).Draw(t, "texts")
 		part, from := rapid.StringMatching(`[a-cé.]{0,5}`).Draw(t, "part"), rapid.IntRange(0, len(texts)+1).Draw(t, "from")
 		var x Index
@@ -26,7 +28,7 @@ func TestAnIndexFindsWhatReadingEveryTextWould(t *testing.T) {
 }
 
 func TestASieveLetsEveryPartOfItsTextThrough(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		before, part, after := rapid.String().Draw(t, "before"), rapid.String().Draw(t, "part"), rapid.String().Draw(t, "after")
 		var s sieve
 		if s.add(before + part + after); !s.mayHave(part) {

@@ -12,6 +12,7 @@ import (
 	"reeflexd/decide/holds"
 	"reeflexd/internal/audit"
 	"reeflexd/internal/check"
+	"reeflexd/internal/check/property"
 	"reeflexd/mapping"
 	"reeflexd/ot"
 )
@@ -20,7 +21,7 @@ func TestWhateverADeviceLagsByItsTrueValueIsAmongThoseInForce(t *testing.T) {
 	const settle = holds.Span(30 * time.Second)
 	number := func(n int) ot.Value { return ot.Integer(ot.Int64, int64(n)) }
 	point := &mapping.Parameter{Verb: decide.Set, Range: &mapping.Interval{Min: number(0), Max: number(10)}}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		type change struct {
 			at    holds.Span
 			value ot.Value

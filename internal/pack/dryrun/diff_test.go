@@ -13,6 +13,7 @@ import (
 	"reeflexd/budgets"
 	"reeflexd/decide"
 	"reeflexd/decide/holds"
+	"reeflexd/internal/check/property"
 	"reeflexd/mapping"
 	"reeflexd/ot"
 )
@@ -150,7 +151,7 @@ func becomesMode(d mapping.Difference) bool {
 
 func TestWheneverTheNewPackLetsMoreThroughTheDiffSaysLooser(t *testing.T) {
 	checked := 0
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		s, old := anyPack(t)
 		for range 6 {
 			next, proposed := s.edited(t)

@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"reeflexd/internal/check/property"
 	"reeflexd/mapping"
 	"reeflexd/mappings"
 	"reeflexd/ot"
@@ -81,7 +82,7 @@ func TestAPacksOwnTestsPassOrSayWhyNot(t *testing.T) {
 }
 
 func TestTheOracleAgreesWithTheGateOnAnyPack(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		s, pack := anyPack(t)
 		if report := run(t, pack, rapid.Uint64().Draw(t, "seed")); report.Err() != nil {
 			t.Fatalf("%v\n%s", report.Err(), s)

@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
+
+	"reeflexd/internal/check/property"
 )
 
 const meterList = `Address,Name,Type,Scale,Unit,Min,Max,Access
@@ -212,7 +214,7 @@ func TestTextFromASpreadsheetStaysText(t *testing.T) {
 	text := rapid.Map(rapid.SliceOfN(rapid.OneOf(hostile, rapid.StringMatching(`[^\x00]{0,8}`)), 1, 4), func(parts []string) string { return strings.Join(parts, "") })
 	// A number in a unit may be a scale, and the importer skips a row whose scale is in doubt.
 	unit := rapid.Map(text, strings.NewReplacer("0", "", "1", "", "2", "", "3", "", "4", "", "5", "", "6", "", "7", "", "8", "", "9", "").Replace)
-	rapid.Check(t, func(r *rapid.T) {
+	property.Check(t, func(r *rapid.T) {
 		var list strings.Builder
 		out := csv.NewWriter(&list)
 		_ = out.WriteAll([][]string{

@@ -15,6 +15,7 @@ import (
 	"reeflexd/decide"
 	"reeflexd/decide/holds"
 	"reeflexd/internal/audit"
+	"reeflexd/internal/check/property"
 	"reeflexd/internal/config"
 	"reeflexd/internal/gate"
 	"reeflexd/mapping"
@@ -161,7 +162,7 @@ func (s *site) expect(edits []string, summary Summary, findings ...string) {
 }
 
 func TestUnderThePackInForceNoVerdictChanges(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		s, ctx := newSite(t), context.Background()
 		one := func(label string, words ...uint16) uint16 { return rapid.SampledFrom(words).Draw(t, label) }
 		send := func(device string, register uint16, words ...uint16) {

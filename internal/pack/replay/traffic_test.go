@@ -16,6 +16,7 @@ import (
 	"reeflexd/decide"
 	"reeflexd/decide/holds"
 	"reeflexd/internal/check"
+	"reeflexd/internal/check/property"
 	"reeflexd/internal/config"
 	"reeflexd/internal/gate"
 	"reeflexd/internal/gate/price"
@@ -304,7 +305,7 @@ func TestAPackChangesNothingInItsOwnTrafficWithALateDevice(t *testing.T) {
 			},
 		})
 	}
-	rapid.Check(t, func(t *rapid.T) { rapid.SyncTest(t, story) })
+	property.Check(t, func(t *rapid.T) { rapid.SyncTest(t, story) })
 }
 
 func TestAChangedPackStillShowsInRecipesAndOnALateDevice(t *testing.T) {

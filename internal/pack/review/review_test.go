@@ -11,6 +11,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"reeflexd/internal/check/property"
 	"reeflexd/mapping"
 )
 
@@ -67,7 +68,7 @@ func vouchesForNothingElse(t interface{ Fatalf(string, ...any) }, text string) {
 }
 
 func TestNoChangedByteMakesASignatureOfAnotherDigest(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		text := []byte(frozen)
 		text[rapid.IntRange(0, len(text)-1).Draw(t, "at")] = rapid.SampledFrom([]byte("0123456789abcdefAB+/=\" \n")).Draw(t, "to")
 		vouchesForNothingElse(t, string(text))

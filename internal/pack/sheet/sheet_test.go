@@ -15,6 +15,7 @@ import (
 	"github.com/yuin/goldmark/renderer/html"
 	"pgregory.net/rapid"
 
+	"reeflexd/internal/check/property"
 	"reeflexd/mapping"
 	"reeflexd/mappings"
 )
@@ -73,7 +74,7 @@ func TestAPacksTextAddsNoElementToTheSheetOrToARenderedDiff(t *testing.T) {
 		return tagsOf(written(t, Of(pack, nil).HTML) + rendered.String())
 	}
 	plain := pages(t, "plain")
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		if got := pages(t, markup(t)); !slices.Equal(got, plain) {
 			t.Fatalf("got %v\nwant %v", got, plain)
 		}

@@ -5,6 +5,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"reeflexd/internal/check/property"
 	"reeflexd/ot"
 	"reeflexd/ot/opcua/nodeid"
 )
@@ -23,7 +24,7 @@ func drawScalar(t *rapid.T, of ot.Type) ot.Value {
 }
 
 func TestAComposedWriteIsReadAsTheSameValueOfTheSameType(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		of := ot.Type(rapid.IntRange(int(ot.Bool), int(ot.String)).Draw(t, "type"))
 		value := drawScalar(t, of)
 		if rapid.Bool().Draw(t, "array") {

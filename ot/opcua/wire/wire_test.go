@@ -11,6 +11,8 @@ import (
 	"github.com/gopcua/opcua/ua"
 
 	"pgregory.net/rapid"
+
+	"reeflexd/internal/check/property"
 	"reeflexd/ot/opcua/nodeid"
 )
 
@@ -59,7 +61,7 @@ func TestAValueCutShortAnywhereIsRefused(t *testing.T) {
 }
 
 func TestIntegersKeepEveryDigit(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		numbers := rapid.SliceOfN(rapid.Int64(), 1, 9).Draw(t, "numbers")
 		if got := NewReader(encode(numbers)).Variant().Items(); fmt.Sprint(got) != fmt.Sprint(numbers) {
 			t.Fatalf("got %v", got)

@@ -10,6 +10,8 @@ import (
 
 	"github.com/eclipse/paho.mqtt.golang/packets"
 	"pgregory.net/rapid"
+
+	"reeflexd/internal/check/property"
 )
 
 type replay struct {
@@ -20,7 +22,7 @@ type replay struct {
 func (r replay) Read(p []byte) (int, error) { return r.from.Read(p) }
 
 func TestLongPayloadsAreCutAndTheStreamStaysInStep(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		limit := rapid.IntRange(0, 300).Draw(t, "limit")
 		var wire, want bytes.Buffer
 		for range rapid.IntRange(1, 8).Draw(t, "packets") {
