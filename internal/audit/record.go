@@ -35,7 +35,7 @@ const (
 	ReloadRefused Kind = "reload_refused"
 	Disable       Kind = "disable" // an operator took a point out of service
 	Enable        Kind = "enable"
-	Rename        Kind = "rename" // a client has taken over the charges and rejections of another name
+	Rename        Kind = "rename" // a client has taken over the charges of another name, or a device those of its old upstream
 	Run           Kind = "recipe" // a recipe has ended
 
 	Trust    Kind = "trust" // a certificate has come into the trust list

@@ -48,8 +48,8 @@ func (g *Gate) carryOver(e *state.Entry, renames []rename) {
 	drafted := map[string][]budgets.Charge{}
 	for _, r := range renames {
 		s, rejections := states[r.from], 0
-		charges := r.lacking(g.state.Ledger(), drafted[r.to], s.charges, e.Now)
-		g.observed.Add(r.lacking(&g.observed, nil, s.observed, e.Now))
+		charges := lacking(g.state.Ledger(), drafted[r.to], r.renamed(s.charges), e.Now)
+		g.observed.Add(lacking(&g.observed, nil, r.renamed(s.observed), e.Now))
 		drafted[r.to] = append(drafted[r.to], charges...)
 		e.Charges = append(e.Charges, charges...)
 		for nonce, until := range s.nonces {
@@ -69,15 +69,23 @@ func (g *Gate) carryOver(e *state.Entry, renames []rename) {
 	}
 }
 
-// lacking returns some charges of the old name as those of the new, but for those that it
-// has already, or is about to get. A charge is known by its end, to the nanosecond.
-func (r rename) lacking(ledger *budgets.Ledger, drafted, charges []budgets.Charge, now holds.Instant) (lacked []budgets.Charge) {
+// renamed returns some charges of the old name as those of the new.
+func (r rename) renamed(charges []budgets.Charge) []budgets.Charge {
+	charges = slices.Clone(charges)
+	for i := range charges {
+		charges[i].Client, charges[i].Scope = r.to, r.session(charges[i].Scope)
+	}
+	return charges
+}
+
+// lacking leaves out the charges that a ledger has already, or is about to get. A charge is known by its end, to the nanosecond.
+func lacking(ledger *budgets.Ledger, drafted, charges []budgets.Charge, now holds.Instant) (lacked []budgets.Charge) {
 	has, looked := map[budgets.Charge]int{}, map[budgets.Account]bool{}
 	for _, c := range drafted {
 		has[c]++
 	}
 	for _, c := range charges {
-		if c.Client, c.Scope = r.to, r.session(c.Scope); !looked[c.Account] {
+		if !looked[c.Account] {
 			looked[c.Account] = true
 			for _, own := range ledger.Charges(c.Account, now.Uptime.Duration()) {
 				has[own]++

@@ -28,12 +28,12 @@ func (g *Gate) restore(kept store.State, oldPacks record.OldPacks) (err error) {
 	interrupted, runningErr := state.Rows[state.Run](g.state, state.Running)
 	governed, mappingsErr := state.Rows[record.Governance](g.state, state.Mappings)
 	histories, pointsErr := state.Rows[history.Stored](g.state, state.Points)
+	upstreams, upstreamsErr := state.Rows[string](g.state, state.Upstreams)
 	_, trustErr := state.Rows[*audit.Certificate](g.state, state.Trust)
 	_, credentialsErr := state.Rows[owners](g.state, state.Credentials)
-	if err := errors.Join(sendingErr, runningErr, mappingsErr, pointsErr, trustErr, credentialsErr, g.restoreSecretKey(e), g.keepFlights(e, unfinished)); err != nil {
+	if err := errors.Join(sendingErr, runningErr, mappingsErr, pointsErr, upstreamsErr, trustErr, credentialsErr, g.restoreSecretKey(e), g.keepFlights(e, unfinished)); err != nil {
 		return err
 	}
-	g.history = history.Restore(histories, kept.Gap == nil, cfg, e.Now)
 
 	e.Record(&audit.Record{Kind: audit.Start, Reason: fmt.Sprintf("gateway %s of site %s started", cfg.Gateway, cfg.Site)})
 	for _, id := range slices.Sorted(maps.Keys(unfinished)) {
@@ -49,12 +49,18 @@ func (g *Gate) restore(kept store.State, oldPacks record.OldPacks) (err error) {
 		e.Delete(state.Running, id)
 	}
 	record.ChangesFrom(governed, cfg, oldPacks).Save(e, "")
+	moved := g.followUpstreams(e, upstreams, histories)
 	g.followDisabled(e)
 	e.Holds.Age()
 	g.followClients(e, cfg)
 	e.Holds.EndAll(holds.Restarted, (*state.Hold).HasApproval)
 	e.Holds.EndAll(holds.Remapped, func(h *state.Hold) bool { return outdated(cfg, h) })
 	g.write(e, store.Soon)
+	g.followTrips(e.Now)
+	if moved {
+		histories, _ = state.Rows[history.Stored](g.state, state.Points) // They were read above, or encoded since.
+	}
+	g.history = history.Restore(histories, kept.Gap == nil, cfg, e.Now)
 	g.disabled = g.state.DisabledBitsIn(cfg)
 	return nil
 }

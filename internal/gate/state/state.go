@@ -31,6 +31,7 @@ const (
 	Points          store.Table = "points"                   // by physical address: what is known of a point's value
 	Trust           store.Table = "trust"                    // by role and fingerprint: a certificate whose trust was recorded
 	Mappings        store.Table = "mappings"                 // by device: how it was last governed
+	Upstreams       store.Table = "upstreams"                // by device and environment: its last physical address
 	Credentials     store.Table = "credentials"              // by credential: the clients that have or had it
 	Keys            store.Table = "keys"                     // the key of the digests that stand for secrets
 )
