@@ -60,7 +60,7 @@ func (q *queue) keep(e queued) {
 func costs(c budgets.Charge) bool { return c.Amount != 0 }
 
 // Halts reports whether the entry freezes, disables, or ends either.
-func (e *Entry) Halts() bool { return slices.ContainsFunc(e.Changes, Change.isHalt) }
+func (e *Entry) Halts() bool { return slices.ContainsFunc(e.Changes, Change.IsHalt) }
 
 func (e *queued) foldable() bool { return len(e.Records) == 0 && !e.required }
 

@@ -41,7 +41,8 @@ func (f *Freeze) All() []Freeze {
 // serialPlace has the serial number of the halts that the store has, which tells whether the freeze file's are newer.
 var serialPlace = place{"halts", "serial"}
 
-func (c Change) isHalt() bool {
+// IsHalt reports whether a change is to one of the tables of what an operator has halted.
+func (c Change) IsHalt() bool {
 	return c.Table == FreezeTable || c.Table == DisabledPointsTable || c.Table == DisabledRecipesTable
 }
 
@@ -62,7 +63,7 @@ func (s State) halts() (h halts) {
 func (h halts) after(changes []Change) halts {
 	copied := false
 	for _, c := range changes {
-		if !c.isHalt() {
+		if !c.IsHalt() {
 			continue
 		}
 		if !copied {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"iter"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -53,15 +54,22 @@ func (d *Daemon) openGate(cfg *config.Config, options store.Options) error {
 		return err
 	}
 	err := d.resume(cfg, options)
-	if err == nil || errors.Is(err, store.ErrInUse) {
-		return err
+	if err != nil && !errors.Is(err, store.ErrInUse) {
+		err = d.doWithoutStore(cfg, err)
 	}
-	return d.doWithoutStore(cfg, err)
+	if err == nil {
+		d.takeHalts(cfg.StateDir)
+	}
+	return err
 }
 
 func (d *Daemon) doWithoutStore(cfg *config.Config, why error) (err error) {
 	d.faults = append(d.faults, StoreFault(why))
-	d.store = noStore{fmt.Errorf("%w: %w", state.ErrNoStore, why)}
+	none := noStore{fmt.Errorf("%w: %w", state.ErrNoStore, why)}
+	// A file on one member would confirm a halt that the others do not have.
+	if d.store = none; d.member == nil {
+		d.store = &haltsOnly{noStore: none, path: filepath.Join(cfg.StateDir, haltsName), rows: haltRows{}}
+	}
 	d.Gate, err = gate.WithoutStore(cfg, d.store)
 	return err
 }

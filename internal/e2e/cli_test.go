@@ -117,7 +117,7 @@ func TestADamagedStoreFreezesTheGatewayAndTheDocumentedWayOnWorks(t *testing.T) 
 
 	g.start()
 	contains(t, g.cli("status"), "FROZEN", "is damaged", "left as they are")
-	contains(t, g.cli("freeze"), "will not outlast the restart")
+	g.cli("freeze")
 	contains(t, g.cli("audit", "export"), `"point":"oven.temp_sp"`)
 	g.stop()
 	must(t, os.Rename(path, filepath.Join(g.dir, "kept.db")))

@@ -10,12 +10,27 @@ import (
 	"reeflexd/store"
 )
 
+const noStoreReason = "the store cannot be used"
+
 // WithoutStore makes a gate whose charges, disabled points and freeze are unknown, and that is
 // therefore frozen. Its journal must fail, which keeps anyone from ending the freeze.
 func WithoutStore(cfg *config.Config, failing Journal) (*Gate, error) {
 	clock := SystemClock(0)
-	frozen := store.Freeze{By: "reeflexd", Since: clock().Wall, Reason: "the store cannot be used"}
+	frozen := store.Freeze{By: "reeflexd", Since: clock().Wall, Reason: noStoreReason}
 	return New(cfg, store.State{Tables: map[store.Table]map[string][]byte{state.Freezes: {store.FreezeKey: audit.Encode(frozen)}}}, failing, clock)
+}
+
+// MergeHalts takes in what operators froze and disabled in a gate without a store. That gate's own freeze is left out.
+func (g *Gate) MergeHalts(halts []store.Change) {
+	var given []store.Change
+	for _, c := range halts {
+		if f := (store.Freeze{}); c.Table == state.Freezes && json.Unmarshal(c.Value, &f) == nil && f.Reason == noStoreReason && len(f.Later) > 0 {
+			f.Later[0].Later = f.Later[1:]
+			c.Value = audit.Encode(f.Later[0])
+		}
+		given = append(given, c)
+	}
+	g.Merge("", store.Entry{Changes: given})
 }
 
 // LastPack returns the digest and the base of the pack that a stored state has for a device. The digest is empty if it has none.
