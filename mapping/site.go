@@ -47,6 +47,21 @@ func (p *Pack) Devices() []string {
 	return slices.Sorted(maps.Keys(named))
 }
 
+// DevicesToBind lists those that Bind needs: also a device that only a test names.
+func (p *Pack) DevicesToBind() []string {
+	devices := p.Devices()
+	for _, test := range p.Tests {
+		for _, setting := range slices.Concat(test.State, slices.Concat(test.Requests...)) {
+			devices = append(devices, setting.Device())
+		}
+		for _, point := range test.Unreadable {
+			devices = append(devices, Setting{Point: point}.Device())
+		}
+	}
+	slices.Sort(devices)
+	return slices.Compact(devices)
+}
+
 // Bind returns a copy of a site pack whose rules and tests have the points of a site. Its error is a tomlfile.Problems.
 func (p *Pack) Bind(site Site) (*Pack, error) { return p.bind(site) }
 

@@ -61,7 +61,7 @@ func UserOf(problem tomlfile.Problem) string {
 
 // DevicePacks loads the installed packs of the devices that a site pack names, signed or not.
 func (c *Catalogue) DevicePacks(sitePack *mapping.Pack) (mapping.Site, error) {
-	site, named := mapping.Site{}, sitePack.Devices()
+	site, named := mapping.Site{}, sitePack.DevicesToBind()
 	for name, users := range c.Users {
 		if !slices.ContainsFunc(users, func(device string) bool { return slices.Contains(named, device) }) {
 			continue
