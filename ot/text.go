@@ -66,9 +66,13 @@ func AppendDecimal(b []byte, f float64) []byte {
 
 // ParseNumber reads a finite decimal or 0x number, keeping integers exact.
 func ParseNumber(text string) (Value, bool) {
-	base := 10
+	// The functions of strconv also take Go's own spellings, such as 1_5 and -0x1p3, and a sign after the prefix.
+	base, allowed := 10, "0123456789+-.eE"
 	if digits, ok := strings.CutPrefix(strings.ToLower(text), "0x"); ok {
-		text, base = digits, 16
+		text, base, allowed = digits, 16, "0123456789abcdef"
+	}
+	if strings.Trim(text, allowed) != "" {
+		return Value{}, false
 	}
 	if n, err := strconv.ParseInt(text, base, 64); err == nil {
 		return Integer(Int64, n), true

@@ -79,7 +79,7 @@ func (c *cli) auditTailCommand() *cobra.Command {
 			return tail.Follow(cmd.Context(), func(why error) { report("warning", fmt.Errorf("waiting for the daemon: %s", why.Error())) })
 		},
 	}
-	cmd.Flags().Uint64VarP(&count, "lines", "n", 20, "how many records")
+	cmd.Flags().VarP(wholeNumber(&count, 20), "lines", "n", "how many records")
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing new records")
 	return cmd
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"reeflexd/ot"
 )
 
 // withReason gives a command the flag that every act of a person has.
@@ -35,6 +37,25 @@ func (c *choice) Set(word string) error {
 func checkWord(word string, words []string) error {
 	if words != nil && !slices.Contains(words, word) {
 		return fmt.Errorf("it must be one of %s", strings.Join(words, ", "))
+	}
+	return nil
+}
+
+// A whole is a flag that takes a whole number. The flag package's own would read 010 as octal.
+type whole[T int | uint16 | uint64] struct{ into *T }
+
+func wholeNumber[T int | uint16 | uint64](into *T, byDefault T) whole[T] {
+	*into = byDefault
+	return whole[T]{into}
+}
+
+func (w whole[T]) String() string { return fmt.Sprint(*w.into) }
+func (w whole[T]) Type() string   { return "number" }
+
+func (w whole[T]) Set(text string) error {
+	number, ok := ot.ParseNumber(text)
+	if *w.into = T(number.Uint()); !ok || number.Type().Float() || w.String() != number.String() {
+		return errors.New("it must be a whole number, within the limits of this flag")
 	}
 	return nil
 }

@@ -45,7 +45,7 @@ func (c *cli) initCommand() *cobra.Command {
 	flags.StringVar(&a.Device, "device", "plc", "the device's `name`")
 	flags.StringVar(&a.Upstream, "upstream", "127.0.0.1:5020", "the device's `address`: HOST[:PORT], opc.tcp://HOST:PORT, rtu:///dev/PORT or rtu+tcp://HOST:PORT")
 	flags.StringVar(&a.Listen, "listen", "", "the `address` at which clients connect (default: 127.0.0.1:5502, and for OPC UA 127.0.0.1:4840)")
-	flags.IntVar(&a.Unit, "unit", 1, "the Modbus unit `id`")
+	flags.Var(wholeNumber(&a.Unit, 1), "unit", "the Modbus unit `id`")
 	flags.StringVar(&a.Environment, "environment", "production", "`what` the device is: production, staging or dev")
 	flags.StringSliceVar(&a.Clients, "client", nil, "the `addresses` or networks of the first client, which is named agent")
 	flags.StringVar(&a.Operator, "operator", "", "the `user` who answers holds (default: you, also under sudo)")

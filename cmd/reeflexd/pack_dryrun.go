@@ -30,8 +30,8 @@ func (c *cli) packTestCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().Uint64Var(&seed, "seed", 0, "the same seed generates the same writes")
-	cmd.Flags().Uint16Var(&samples, "samples", dryrun.DefaultSamples, "random writes to each point, besides those at its bounds")
+	cmd.Flags().Var(wholeNumber(&seed, 0), "seed", "the same seed generates the same writes")
+	cmd.Flags().Var(wholeNumber(&samples, dryrun.DefaultSamples), "samples", "random writes to each point, besides those at its bounds")
 	return cmd
 }
 

@@ -49,7 +49,7 @@ func (c *cli) packReplayCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringSliceVar(&flags.devices, "device", nil, "a `device` that gets the pack (default: each that has a pack of its name)")
-	cmd.Flags().IntVar(&flags.base, "base", noBase, "the base of a relocatable pack, if it is not the device's own")
+	cmd.Flags().Var(wholeNumber(&flags.base, noBase), "base", "the base of a relocatable pack, if it is not the device's own")
 	cmd.Flags().Func("since", "list only the requests from this `time` on: "+timeHelp, timeFlag(&flags.since))
 	return cmd
 }
