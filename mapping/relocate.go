@@ -15,27 +15,50 @@ func (p *Pack) Relocate(base int) (*Pack, error) {
 	if base < 0 || base >= tableSize {
 		return nil, fmt.Errorf("the base must be from 0 to %d, not %d", tableSize-1, base)
 	}
-	moved, empty := *p, Empty()
-	moved.Base, moved.Points, moved.byName, moved.byCell = p.Base+base, nil, empty.byName, empty.byCell
-	for _, original := range p.Points {
-		point := *original
+	for _, point := range p.Points {
+		if point.Area != ot.Function && int(point.Index)+base+point.Cells > tableSize {
+			return nil, fmt.Errorf("base %d puts %s past address %d", base, point.Name, tableSize-1)
+		}
+	}
+	moved := p.copyWith(func(point *Point) {
 		if point.Area != ot.Function {
-			if int(point.Index)+base+point.Cells > tableSize {
-				return nil, fmt.Errorf("base %d puts %s past address %d", base, point.Name, tableSize-1)
-			}
 			point.Address = point.Next(base)
 		}
+	})
+	moved.Base += base
+	return moved, nil
+}
+
+// EachPointAlone returns a copy with no rules, in which a stop concerns no other point. So a first write is judged
+// by its point's own keys, and takes no longer in a pack with hundreds of stops and starts.
+func (p *Pack) EachPointAlone() *Pack {
+	bare := *p
+	bare.Rules = nil
+	return bare.copyWith(func(point *Point) {
+		if point.Primary.Name == point.Name {
+			point.NamesStops, point.Stops = true, nil
+		}
+	})
+}
+
+// copyWith edits the copy of each point before it is linked. Only a primary point has its own Parameter by then.
+func (p *Pack) copyWith(edit func(*Point)) *Pack {
+	copied, empty := *p, Empty()
+	copied.Points, copied.byName, copied.byCell = nil, empty.byName, empty.byCell
+	for _, original := range p.Points {
+		point := *original
 		if original.Primary == original {
 			point.Parameter = new(*original.Parameter)
 		}
-		moved.add(&point)
-		moved.occupy(&point)
+		edit(&point)
+		copied.add(&point)
+		copied.occupy(&point)
 	}
-	moved.relink()
-	moved.relinkRules()
-	moved.index()
-	moved.linkStops()
-	return &moved, nil
+	copied.relink()
+	copied.relinkRules()
+	copied.index()
+	copied.linkStops()
+	return &copied
 }
 
 // relink turns every reference that was copied from another pack to this pack's point of that name.

@@ -149,10 +149,3 @@ func (p *Pack) relinkRules() {
 	}
 	p.indexRules()
 }
-
-// WithoutRules returns a copy in which each point is judged by its own keys alone.
-func (p *Pack) WithoutRules() *Pack {
-	bare := *p
-	bare.Rules, bare.rulesOn = nil, nil
-	return &bare
-}

@@ -59,7 +59,7 @@ type Report struct {
 // Run tries the pack's own tests and its recipes, and then generated writes to each point. A site pack must be bound. It fails only if ctx ends.
 func Run(ctx context.Context, pack *mapping.Pack, o Options) (Report, error) {
 	// A generated write tries its point's own keys. What the rules are meant to refuse, only the pack's tests can say.
-	r, d, bare := Report{Edition: pack.Edition(), Seed: o.Seed}, newDevice(pack), newDevice(pack.WithoutRules())
+	r, d, bare := Report{Edition: pack.Edition(), Seed: o.Seed}, newDevice(pack), newDevice(pack.EachPointAlone())
 	tested := d.alone()
 	if pack.ForSite() {
 		tested = siteOf(pack)
@@ -85,9 +85,8 @@ func Run(ctx context.Context, pack *mapping.Pack, o Options) (Report, error) {
 			return r, err
 		}
 	}
-	for _, point := range pack.Points {
-		// No request can write these two tables, nor a point that stands for no write.
-		if point.Area != ot.Input && point.Area != ot.Discrete && point.CheckWritten() == nil {
+	for _, point := range bare.pack.Points {
+		if generated(point) {
 			r.Points++
 			if err := bare.generate(point, o, &r.Generated); err != nil {
 				r.Mismatches = append(r.Mismatches, r.outcome(point.Name, point.Place, err))
@@ -98,6 +97,11 @@ func Run(ctx context.Context, pack *mapping.Pack, o Options) (Report, error) {
 		}
 	}
 	return r, nil
+}
+
+// generated leaves out the two tables that no request can write, and a point that stands for no write.
+func generated(point *mapping.Point) bool {
+	return point.Area != ot.Input && point.Area != ot.Discrete && point.CheckWritten() == nil
 }
 
 func (r *Report) outcome(name, place string, failure error) Outcome {
