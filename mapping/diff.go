@@ -15,25 +15,27 @@ import (
 // answers the reads which the packs ask for, and holds what it was sent.
 type differ struct {
 	old, new survey
-	site     SiteRules
 	// changes has up to most changes of each direction.
 	changes map[Direction][]Change
 	counts  map[Direction]int
 	most    int
+	// reranged is left for each device, whose site rules say what it means.
+	reranged []rerange
 
 	stopsChanges map[[2]**Parameter]stopsChange
 }
 
 // Diff compares two packs by what they mean to the gate. Any device of the site packs may be one that uses them.
 func Diff(old, proposed *Pack, sitePacks ...*Pack) Difference {
-	changes, counts := DiffUpTo(old, proposed, RulesAt("", sitePacks), math.MaxInt)
+	changes, counts := DiffUpTo(old, proposed, math.MaxInt)(RulesByDevice(sitePacks)[anyDevice])
 	return Difference{Old: old.Edition(), New: proposed.Edition(), Looser: counts[Looser] > 0, Changes: changes}
 }
 
-// DiffUpTo returns the first changes that Diff would, and counts all of them. It never holds the rest in memory.
-func DiffUpTo(old, proposed *Pack, site SiteRules, most int) (first []Change, counts map[Direction]int) {
+// DiffUpTo compares two packs once, for any number of devices. For the site's rules on one of them, it gives the first changes
+// that Diff would, and counts all of them. It never holds the rest in memory.
+func DiffUpTo(old, proposed *Pack, most int) func(SiteRules) (first []Change, counts map[Direction]int) {
 	d := &differ{
-		old: surveyOf(old), new: surveyOf(proposed), site: site, most: most,
+		old: surveyOf(old), new: surveyOf(proposed), most: most,
 		changes: map[Direction][]Change{}, counts: map[Direction]int{}, stopsChanges: map[[2]**Parameter]stopsChange{},
 	}
 	d.compareHeaders()
@@ -41,11 +43,19 @@ func DiffUpTo(old, proposed *Pack, site SiteRules, most int) (first []Change, co
 	d.compareRules()
 	d.compareRecipes()
 	d.comparePanels()
-	if len(d.counts) == 0 && old.Digest != proposed.Digest {
-		d.add(Change{What: "comments, layout or other files", Effect: neutral})
+	return d.at
+}
+
+func (d *differ) at(site SiteRules) (first []Change, counts map[Direction]int) {
+	counts = maps.Clone(d.counts)
+	first, looser := d.looserAt(site)
+	if looser > 0 {
+		counts[Looser] = looser
 	}
-	first = slices.Concat(d.changes[Looser], d.changes[Tighter], d.changes[Neutral])
-	return first[:min(len(first), most)], d.counts
+	if first = slices.Concat(first, d.changes[Tighter], d.changes[Neutral]); len(counts) == 0 && d.old.Digest != d.new.Digest {
+		first, counts[Neutral] = []Change{{What: "comments, layout or other files", Effect: neutral}}, 1
+	}
+	return first[:min(len(first), d.most)], counts
 }
 
 func (d *differ) add(c Change) {

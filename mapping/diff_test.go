@@ -97,7 +97,7 @@ dose = { holding = 9, type = 'int16'`
 
 func TestAShortDiffHasTheLooserChangesFirstAndCountsTheRest(t *testing.T) {
 	old, now := packOf(t, reviewed), packOf(t, strings.NewReplacer("max_step = 10", "max_step = 5", "on = 1", "running = 1", "[0, 50]", "[-1, 51]").Replace(reviewed))
-	first, counts := DiffUpTo(old, now, nil, 1)
+	first, counts := DiffUpTo(old, now, 1)(nil)
 	if len(first) != 1 || first[0] != Diff(old, now).Changes[0] || first[0].Point != "blind" || counts[Looser] != 2 || counts[Tighter] != 1 || counts[Neutral] != 1 {
 		t.Errorf("got %v, %v", first, counts)
 	}

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"reeflexd/mapping/expression"
 )
@@ -181,41 +180,6 @@ func meansOther(was *Point, now Operand, guardsOthers bool) string {
 	}
 	return when(guardsOthers && couldBeLess(Operand{Point: was}, Operand{Point: now.Point}),
 		"while "+now.Ref()+" cannot be read, it counts as fewer values than before")
-}
-
-// SiteRules names, for a point's name, a rule of a site pack that sets it against other points.
-type SiteRules map[string]string
-
-// RulesAt finds those of one device, or of any if that is empty.
-func RulesAt(device string, sitePacks []*Pack) SiteRules {
-	found := SiteRules{}
-	for _, pack := range sitePacks {
-		for _, rule := range pack.Rules {
-			names := rule.names()
-			for _, name := range names {
-				if of, point, _ := strings.Cut(name, "."); len(names) > 1 && cmp.Or(device, of) == of {
-					found[point] = "the rule " + rule.Name + " of " + pack.Name
-				}
-			}
-		}
-	}
-	return found
-}
-
-// compareForSite is for a point's range and values, which say what it counts as while it cannot be read.
-// Those of a measurement bind nothing but rules, so it counts as in one even if none is known.
-func (r *revision) compareForSite() {
-	if !r.was.scalar() || !r.is.scalar() ||
-		r.was.spellRange() == r.is.spellRange() && spellAll(r.was.Values, Choice.String) == spellAll(r.is.Values, Choice.String) {
-		return
-	}
-	rule := when(r.was.ReadOnly() && r.is.ReadOnly() && r.new.ruled[r.is] == nil, "a site pack's rule")
-	for _, point := range r.new.PointsOf(r.is.Parameter) {
-		rule = cmp.Or(r.site[point.Name], rule)
-	}
-	if why := meansOther(r.was, Operand{Point: r.is}, true); why != "" && rule != "" {
-		r.differ.note(r.is, Change{What: "in " + rule, From: r.was.Outline(), To: r.is.Outline(), Effect: unclear(why)})
-	}
 }
 
 func couldBeLess(was, is Operand) bool {

@@ -58,10 +58,7 @@ type MappingChanges []mappingChange
 // ChangesFrom finds what a configuration governs differently. That can take long, and needs no mutex.
 func ChangesFrom(before map[string]Governance, cfg *config.Config, oldPacks OldPacks) (changes MappingChanges) {
 	now := GovernanceOf(cfg)
-	var sitePacks []*mapping.Pack
-	for _, s := range cfg.SitePacks {
-		sitePacks = append(sitePacks, s.Pack)
-	}
+	swaps := map[swap][]mappingChange{}
 	note := func(key string, pack *mapping.Pack, r *audit.Record) {
 		was, known := before[key]
 		is, listed := now[key]
@@ -69,7 +66,8 @@ func ChangesFrom(before map[string]Governance, cfg *config.Config, oldPacks OldP
 			return
 		}
 		if r.Kind, r.Mapping = audit.Mapping, pack.Digest; known && (was.Mapping != is.Mapping || was.Base != is.Base) {
-			r.Diff = diffOf(was.Mapping, oldPacks(was.Mapping, was.Base), pack, mapping.RulesAt(key, sitePacks))
+			s := swap{was.Mapping, was.Base, pack}
+			swaps[s] = append(swaps[s], mappingChange{key: key, record: r})
 		}
 		if changes = append(changes, mappingChange{key: key, record: r}); listed {
 			changes[len(changes)-1].after = &is
@@ -91,6 +89,7 @@ func ChangesFrom(before map[string]Governance, cfg *config.Config, oldPacks OldP
 			note(key, mapping.Empty(), &audit.Record{Reason: "the site no longer has the pack " + folder})
 		}
 	}
+	addDiffs(swaps, cfg, oldPacks)
 	return changes
 }
 
@@ -118,15 +117,39 @@ func (changes MappingChanges) Save(e *state.Entry, by string) (records []*audit.
 // maxChanges bounds the lines of a diff in one record.
 const maxChanges = 1000
 
-// diffOf takes a nil pack for one that is lost.
-func diffOf(from string, old, pack *mapping.Pack, site mapping.SiteRules) *audit.Diff {
-	if old == nil {
-		return &audit.Diff{From: from, Lost: true}
+// A swap is a pack that takes the place of another, often at many devices.
+type swap struct {
+	from string
+	base int
+	to   *mapping.Pack
+}
+
+// addDiffs compares each two packs once.
+func addDiffs(swaps map[swap][]mappingChange, cfg *config.Config, oldPacks OldPacks) {
+	if len(swaps) == 0 {
+		return
 	}
-	changes, counts := mapping.DiffUpTo(old, pack, site, maxChanges)
-	diff := &audit.Diff{From: from, Looser: counts[mapping.Looser], Total: counts[mapping.Looser] + counts[mapping.Tighter] + counts[mapping.Neutral]}
-	for _, change := range changes {
-		diff.Changes = append(diff.Changes, change.String())
+	var sitePacks []*mapping.Pack
+	for _, s := range cfg.SitePacks {
+		sitePacks = append(sitePacks, s.Pack)
 	}
-	return diff
+	siteRules := mapping.RulesByDevice(sitePacks)
+	for s, users := range swaps {
+		old := oldPacks(s.from, s.base)
+		for _, user := range users {
+			user.record.Diff = &audit.Diff{From: s.from, Lost: old == nil}
+		}
+		if old == nil {
+			continue
+		}
+		diffAt := mapping.DiffUpTo(old, s.to, maxChanges)
+		for _, user := range users {
+			diff := user.record.Diff
+			changes, counts := diffAt(siteRules[user.key])
+			diff.Looser, diff.Total = counts[mapping.Looser], counts[mapping.Looser]+counts[mapping.Tighter]+counts[mapping.Neutral]
+			for _, change := range changes {
+				diff.Changes = append(diff.Changes, change.String())
+			}
+		}
+	}
 }
