@@ -5,8 +5,6 @@ import (
 	"math/rand/v2"
 	"testing"
 	"time"
-
-	"reeflexd/internal/check/property"
 )
 
 func TestATotalHasTheChargesOfAllSessionsInWhateverOrderTheyCome(t *testing.T) {
