@@ -134,6 +134,8 @@ type Write struct {
 	FromUnread bool `json:"from_unread,omitzero"`
 	// OrFrom has the other values that the point may have had, where the device does not show every write at once.
 	OrFrom []ot.Value `json:"or_from,omitempty"`
+	// Free marks a write that is not charged, in an allowed request that is.
+	Free bool `json:"free,omitzero"`
 	// Carried marks a point that is not written, and that the request's start puts in force.
 	Carried bool   `json:"carried,omitzero"`
 	Unit    string `json:"unit"`

@@ -53,6 +53,9 @@ type Entry struct {
 	Stated  string     `json:"stated_reason,omitzero"`
 	Repairs ot.Repairs `json:"repairs,omitempty"`
 
+	// Charge is what it took from the physical budgets.
+	Charge *price.RecordedCharge `json:"charge,omitzero"`
+
 	Writes           []Write        `json:"writes,omitempty"`
 	ChangedElsewhere []audit.Change `json:"changed_elsewhere,omitempty"`
 
@@ -76,6 +79,7 @@ type Write struct {
 	ToName     string   `json:"to_name,omitzero"`
 	Carried    bool     `json:"carried,omitzero"`
 	FromUnread bool     `json:"from_unread,omitzero"`
+	Charged    bool     `json:"charged,omitzero"`
 	// Range is the safe range of that time.
 	Range [2]float64 `json:"range,omitzero"`
 	// Fraction is the step as the budget physical_envelope counts it.
@@ -123,13 +127,14 @@ func (v *view) entryOf(stored store.Record) (*Entry, error) {
 	if r.Recipe != nil {
 		e.Recipe = r.Recipe.Name
 	}
+	charged := price.ChargedWrites(&r)
 	for i := range r.Writes {
 		w, move := &r.Writes[i], &r.Writes[i].Envelope.Magnitude.Physical
-		e.Writes = append(e.Writes, Write{w.Point, w.Via, w.From, w.To, w.Unit, w.FromName, w.ToName, w.Carried, w.FromUnread, move.Range, move.EnvelopeFraction})
+		e.Writes = append(e.Writes, Write{w.Point, w.Via, w.From, w.To, w.Unit, w.FromName, w.ToName, w.Carried, w.FromUnread, charged(w), move.Range, move.EnvelopeFraction})
 	}
 	switch {
 	case r.Kind == audit.Decision:
-		e.Next = r.Next
+		e.Next, e.Charge = r.Next, price.ChargeOf(&r)
 		return e, v.addAnswers(e)
 	case r.Kind == audit.Repeat:
 		return e, v.addRepeated(e)

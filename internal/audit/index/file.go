@@ -16,7 +16,7 @@ import (
 )
 
 // version changes with the form of the files, and with what an entry or a key has. Files of another count as damaged.
-const version = "3"
+const version = "4"
 
 const (
 	rowsSuffix, keysSuffix = ".rows", ".keys"

@@ -111,9 +111,7 @@ func (t *tally) newMove(client string, w *index.Write) *Move {
 		return m
 	}
 	if _, point, err := t.config.FindPoint(w.Point); err == nil && point.Unit == w.Unit {
-		if m.Step.Limit = point.MaxStep; point.MaxTravel != nil {
-			m.PeakTravel = row(t, t.travels, w.Point, func() *Peak { return newPeak(point.MaxTravel.Amount, point.MaxTravel.Per) })
-		}
+		m.Step.Limit, m.PeakTravel = point.MaxStep, t.travel(w)
 		if point.HasTrack() {
 			m.course = row(t, t.courses, w.Point, func() *course { return newCourse(point.Parameter) })
 			m.OverTime = m.course.peaks
@@ -125,6 +123,7 @@ func (t *tally) newMove(client string, w *index.Write) *Move {
 var changeNothing = []decide.Rule{price.RuleHeartbeat, price.RuleUnchanged, price.RuleRepeated}
 
 func (t *tally) addWrites(e *index.Entry) {
+	t.addCharges(e)
 	if e.Outcome == ot.NotSent || e.Outcome == ot.DeviceRefused || slices.Contains(changeNothing, e.Rule) {
 		return
 	}
@@ -138,13 +137,9 @@ func (t *tally) addWrites(e *index.Entry) {
 		m.course.add(w, e.Time)
 		if m.Writes, m.Last = m.Writes+1, w.ToName; w.ToName == "" {
 			if m.Last = w.To.String(); w.To.IsNumber() {
-				m.add(w, e.Time, free)
+				m.add(w, free)
 				m.sample(w.To.Float(), t.partOf(e.Time))
 			}
-		}
-		if t.config != nil && !free && t.config.Devices[e.Device] != nil && t.config.Devices[e.Device].Protected() {
-			t.client(e.Client).Writes.charge(e.Time, 1)
-			t.client(e.Client).Envelope.charge(e.Time, w.Fraction)
 		}
 	}
 }
@@ -154,7 +149,7 @@ func (r *Report) partOf(at time.Time) int {
 	return int(plotParts * float64(max(at.UnixMilli()-from, 0)) / float64(r.Until.UnixMilli()-from+1))
 }
 
-func (m *Move) add(w *index.Write, at time.Time, free bool) {
+func (m *Move) add(w *index.Write, free bool) {
 	if !m.Lowest.Known() || w.To.Compare(m.Lowest) < 0 {
 		m.Lowest = w.To
 	}
@@ -169,7 +164,6 @@ func (m *Move) add(w *index.Write, at time.Time, free bool) {
 		return
 	}
 	m.Step.Used = max(m.Step.Used, step)
-	m.PeakTravel.charge(at, step)
 	if low, high := w.Range[0], w.Range[1]; low < high {
 		if margin := finite(finite(min(w.To.Float()-low, high-w.To.Float())) / finite(high-low)); m.Margin == nil || margin < *m.Margin {
 			m.Margin = &margin

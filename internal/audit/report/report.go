@@ -62,7 +62,7 @@ type Counts struct {
 type Client struct {
 	Name   string `json:"name"`
 	Counts `json:",inline"`
-	// Writes and Envelope are the fullest that its budgets physical_writes and physical_envelope were.
+	// Writes and Envelope are the fullest that the budgets physical_writes and physical_envelope of any of its sessions were.
 	Writes   *Peak `json:"physical_writes,omitzero"`
 	Envelope *Peak `json:"physical_envelope,omitzero"`
 }
@@ -121,6 +121,7 @@ type tally struct {
 	config *config.Config
 
 	clients   map[string]*Client
+	sessions  map[[2]string]*session
 	moves     map[[2]string]*Move
 	travels   map[string]*Peak
 	courses   map[string]*course
@@ -142,7 +143,7 @@ func newTally(cfg *config.Config, since, until time.Time) *tally {
 		clients: map[string]*Client{}, moves: map[[2]string]*Move{}, travels: map[string]*Peak{}, days: map[string]*Day{},
 		rules: map[holds.Excess]*Rule{}, people: map[string]*Person{}, elsewhere: map[string]*Change{},
 		denials: map[Denial]*Denial{}, trips: map[Denial]*Trip{}, refusals: map[Refusal]*Refusal{},
-		sent: map[string]*index.Entry{}, open: map[string]*hold{}, courses: map[string]*course{},
+		sent: map[string]*index.Entry{}, open: map[string]*hold{}, courses: map[string]*course{}, sessions: map[[2]string]*session{},
 	}
 	if cfg != nil {
 		t.Site, t.Gateway = cfg.Site, cfg.Gateway
@@ -216,6 +217,8 @@ func (t *tally) addDecision(e *index.Entry) {
 	}
 	if e.Sent() && len(e.Writes) > 0 {
 		t.sent[e.DecisionID] = e
+	} else {
+		t.addCharges(e)
 	}
 }
 

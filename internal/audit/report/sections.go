@@ -114,7 +114,7 @@ func (r *Report) pestering() section {
 
 func (r *Report) clients() section {
 	s := section{title: "Clients", none: "No client asked for anything.",
-		note:    "The budgets are the fullest that they were in any window, worked out from the writes, against today's limits without grants.",
+		note:    "The budgets are the fullest that they were in any window, by the period's charges, against today's limits without grants.",
 		columns: []string{"client", "allowed", "held", "denied", "physical_writes", "physical_envelope"}}
 	for _, c := range r.Clients {
 		s.add(who(c.Name), count(c.Allowed), count(c.Holds), count(c.Denied), c.Writes.words(""), c.Envelope.words(""))

@@ -115,17 +115,21 @@ func (p *Envelope) cost() (cost budgets.Cost) {
 	if p.Facts.Externality == decide.Outbound {
 		cost.Add(budgets.ExternalSends, count)
 	}
-	if p.Facts.Environment.Live() {
-		cost.Add(budgets.PhysicalEnvelope, min(p.Facts.Fraction, budgets.MaxAmount))
-		if p.Facts.Verb.Physical() {
-			cost.Add(budgets.PhysicalWrites, count)
-		}
-	}
+	addPhysical(&cost, p.Facts)
 	cost.Add(budgets.Money, min(p.Client.Budgets.Share(p.Payment.Amount, p.Payment.Currency), budgets.MaxAmount))
 	if p.paysUnknown() {
 		cost.Add(budgets.Money, p.Client.Budgets.Of(budgets.Money))
 	}
 	return cost
+}
+
+func addPhysical(cost *budgets.Cost, facts decide.Facts) {
+	if facts.Environment.Live() {
+		cost.Add(budgets.PhysicalEnvelope, min(facts.Fraction, budgets.MaxAmount))
+		if facts.Verb.Physical() {
+			cost.Add(budgets.PhysicalWrites, float64(facts.Count))
+		}
+	}
 }
 
 // paysUnknown reports whether an amount that cannot be read is in a currency that has a limit.

@@ -12,8 +12,7 @@ import (
 func (p *Plan) weigh() {
 	var cost budgets.Cost
 	for i := range p.Items {
-		// A carried point that is not known to move costs nothing.
-		if it := &p.Items[i]; it.Charged() && (!it.Carried || it.move.Step > 0) {
+		if it := &p.Items[i]; it.costs() {
 			cost.Move(it.facts.Count, it.move.Fraction)
 		}
 	}
@@ -47,6 +46,9 @@ func (p *Plan) weigh() {
 		p.lookUp(it, live)
 	}
 }
+
+// costs leaves out a carried point that is not known to move.
+func (it *Item) costs() bool { return it.Charged() && (!it.Carried || it.move.Step > 0) }
 
 func (p *Plan) standing(it *Item) bool {
 	return p.Client.Standing.Has(p.Device.Name, it.Point.Parameter)

@@ -35,6 +35,7 @@ func (p *Plan) WritesOf() []audit.Write {
 	var writes []audit.Write
 	all := !p.Any(func(it *Item) bool { return it.Counts })
 	aimed := p.Any(func(it *Item) bool { return it.Point != nil && !it.Kept })
+	charged := p.Verdict.Decision == decide.Allow && p.Any((*Item).costs)
 	for i := range p.Items {
 		it := &p.Items[i]
 		if all && it.Point != nil && (!aimed || !it.Kept) {
@@ -47,6 +48,7 @@ func (p *Plan) WritesOf() []audit.Write {
 			writes = slices.Grow(writes, len(p.Items)-i)
 		}
 		writes = append(writes, it.Write())
+		writes[len(writes)-1].Free = charged && !it.costs() && !it.bound
 	}
 	return writes
 }
