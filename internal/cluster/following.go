@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"reeflexd/ot"
 )
 
 // headStart has the witness give up a leader before a gateway does. The first to ask for votes is refused, and the second wins.
@@ -16,7 +18,7 @@ func (m *Member) watchLeader(n *node) {
 	if m.Member == m.Witness {
 		patience = silence
 	}
-	for wait := patience; pause(m.ctx, wait); {
+	for wait := patience; ot.Pause(m.ctx, wait); {
 		if wait = patience - time.Since(n.LastContact()); wait > 0 {
 			continue
 		}

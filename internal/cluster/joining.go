@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"reeflexd/internal/cluster/raftlog"
+	"reeflexd/ot"
 	"reeflexd/store"
 )
 
@@ -20,7 +21,7 @@ func (m *Member) takePart() {
 		if m.problem.Store(&err); err == nil {
 			break
 		}
-		if !pause(m.ctx, 2*tick) {
+		if !ot.Pause(m.ctx, 2*tick) {
 			return
 		}
 	}
@@ -279,7 +280,7 @@ func (m *Member) mend(index uint64) error {
 		if m.problem.Store(&err); err == nil && m.ctx.Err() == nil {
 			return nil
 		}
-		if !pause(m.ctx, 5*tick) {
+		if !ot.Pause(m.ctx, 5*tick) {
 			m.replica.spoil(errStopping)
 			return errStopping
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"reeflexd/internal/door/view"
+	"reeflexd/ot"
 )
 
 // lead does what falls to the leader, whenever this member is that.
@@ -101,7 +102,7 @@ func (m *Member) AwaitHeir(ctx context.Context, name string) (heir string, diffe
 	defer cancel()
 	hopeless := name != "" && (m.peers[name] == nil || name == m.Witness)
 	for {
-		if heir, differs, err = m.Heir(name); err == nil || hopeless || !pause(ctx, tick) {
+		if heir, differs, err = m.Heir(name); err == nil || hopeless || !ot.Pause(ctx, tick) {
 			return heir, differs, err
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"reeflexd/ot"
 )
 
 // leaseTime is how long a member that has answered the leader will vote for no other, less a margin for clocks that run apart.
@@ -39,7 +41,7 @@ func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, reque
 		if err == nil && response.Success && response.Term == request.Term {
 			t.note(id, following{request.Term, asked})
 		}
-		if err == nil || heartbeat || !pause(t.ctx, 2*tick) || !t.leadsIn(request.Term) {
+		if err == nil || heartbeat || !ot.Pause(t.ctx, 2*tick) || !t.leadsIn(request.Term) {
 			return err
 		}
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"reeflexd/internal/config"
+	"reeflexd/ot"
 	"reeflexd/ot/port"
 )
 
@@ -192,7 +193,7 @@ func (l *link) serve(handle func(*connection, greeting)) {
 		for l.ctx.Err() == nil {
 			plain, err := l.port.Accept()
 			if err != nil {
-				pause(l.ctx, tick)
+				ot.Pause(l.ctx, tick)
 				continue
 			}
 			greeted := waiting.add(plain)

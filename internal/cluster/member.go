@@ -23,6 +23,7 @@ import (
 	"reeflexd/internal/config"
 	"reeflexd/internal/door/view"
 	"reeflexd/internal/gate/state"
+	"reeflexd/ot"
 	"reeflexd/store"
 )
 
@@ -123,7 +124,7 @@ func Open(cfg *config.Config, log *slog.Logger, options Options) (m *Member, err
 }
 
 func (m *Member) every(period time.Duration, do func()) {
-	for pause(m.ctx, period) {
+	for ot.Pause(m.ctx, period) {
 		do()
 	}
 }

@@ -17,6 +17,7 @@ import (
 
 	"reeflexd/internal/cluster/raftlog"
 	"reeflexd/internal/disk"
+	"reeflexd/ot"
 )
 
 // defaultLogLength is some minutes of a busy gateway, and days of a quiet one.
@@ -112,7 +113,7 @@ func (n *node) snapshotIndex() (uint64, error) {
 
 func (m *Member) start(n *node) (err error) {
 	// Before a restart this member may have renewed the leader's lease.
-	if !pause(m.ctx, silence-time.Since(m.opened)) {
+	if !ot.Pause(m.ctx, silence-time.Since(m.opened)) {
 		return errStopping
 	}
 	n.transport = &transport{ctx: m.ctx, leadsIn: m.leadsIn, followed: map[raft.ServerID]following{}}

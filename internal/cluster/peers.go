@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"reeflexd/internal/door/view"
+	"reeflexd/ot"
 	"reeflexd/store"
 )
 
@@ -72,7 +73,7 @@ func (p *peer) fresh() *report {
 func (m *Member) watch(p *peer) {
 	for {
 		err := m.askReports(p)
-		if p.failure.Store(&err); !pause(m.ctx, reportEvery) {
+		if p.failure.Store(&err); !ot.Pause(m.ctx, reportEvery) {
 			return
 		}
 	}
@@ -98,7 +99,7 @@ func (m *Member) askReports(p *peer) error {
 		r.asked, r.took = asked, time.Since(asked)
 		r.ClockAhead = math.Round(min(r.Time.Sub(asked), max(time.Until(r.Time), 0)).Seconds())
 		p.failure.Store(new(error))
-		if p.report.Store(&r); !pause(m.ctx, reportEvery) {
+		if p.report.Store(&r); !ot.Pause(m.ctx, reportEvery) {
 			return errStopping
 		}
 	}

@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/hashicorp/raft"
 
+	"reeflexd/ot"
 	"reeflexd/store"
 )
 
@@ -307,7 +307,7 @@ func (r *replica) Apply(log *raft.Log) any {
 // catchUp holds up the log until the store has what was applied.
 func (r *replica) catchUp() {
 	for r.flush(r.ctx) != nil {
-		if !pause(r.ctx, tick) {
+		if !ot.Pause(r.ctx, tick) {
 			return
 		}
 	}
@@ -408,15 +408,5 @@ func await(ctx context.Context, commit store.Commit) error {
 		return commit.Err()
 	case <-ctx.Done():
 		return ctx.Err()
-	}
-}
-
-// pause reports whether it has lasted its time.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

@@ -2,16 +2,15 @@ package cluster
 
 import (
 	"bytes"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/go-json-experiment/json"
 
 	"reeflexd/internal/config"
+	"reeflexd/ot"
 	"reeflexd/store"
 )
 
@@ -87,13 +86,7 @@ func (m *Member) Reloaded(cfg *config.Config) {
 }
 
 // Listed names the first few of some differences.
-func Listed(differs []string) string {
-	const shown = 5
-	if len(differs) <= shown {
-		return strings.Join(differs, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(differs[:shown], ", "), len(differs)-shown)
-}
+func Listed(differs []string) string { return ot.Few(differs, 5) }
 
 // archivePolicy cuts archives as the active member does. Only that one finds a deletion due.
 func (m *Member) archivePolicy() store.Policy {

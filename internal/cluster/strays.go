@@ -12,6 +12,7 @@ import (
 
 	"reeflexd/internal/audit"
 	"reeflexd/internal/door/view"
+	"reeflexd/ot"
 	"reeflexd/store"
 )
 
@@ -40,7 +41,7 @@ func (m *Member) Freeze(ctx context.Context, by, reason string) (merged bool, er
 	ctx, cancel := context.WithTimeout(ctx, linkPatience)
 	defer cancel()
 	for m.LocalFreeze() != nil {
-		if !pause(ctx, tick/4) {
+		if !ot.Pause(ctx, tick/4) {
 			return false, err
 		}
 	}

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"reeflexd/budgets"
+	"reeflexd/ot"
 )
 
 // An Exemption is a protection that the configuration has switched off.
@@ -48,10 +48,10 @@ func (c *Config) listExemptions() (all []Exemption) {
 	for _, name := range slices.Sorted(maps.Keys(c.Clients)) {
 		client := c.Clients[name]
 		if keys := client.unlimited(); len(keys) > 0 {
-			all = append(all, Exemption{UnlimitedBudgets, name, name + " has no limit on " + few(keys)})
+			all = append(all, Exemption{UnlimitedBudgets, name, name + " has no limit on " + ot.Few(keys, mostNamed)})
 		}
 		if entries := slices.Sorted(slices.Values(client.Standing.Refs())); len(entries) > 0 {
-			all = append(all, Exemption{StandingApproval, name, name + " has a standing approval for " + few(entries)})
+			all = append(all, Exemption{StandingApproval, name, name + " has a standing approval for " + ot.Few(entries, mostNamed)})
 		}
 	}
 	return all
@@ -73,14 +73,8 @@ func (c *Client) unlimited() (keys []string) {
 	return keys
 }
 
-// few keeps the status short enough for any broker.
-func few(names []string) string {
-	const most = 8
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
+// mostNamed keeps the status short enough for any broker.
+const mostNamed = 8
 
 // digest covers each key of the file and each pack in use. Comments, layout and the order of keys do not change it.
 func (c *Config) digest() string {

@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"reeflexd/internal/disk"
+	"reeflexd/ot"
 	"reeflexd/store"
 )
 
@@ -63,7 +64,7 @@ func (d *Daemon) takeHalts(stateDir string) {
 			}
 			if commit.Err() == nil {
 				break
-			} else if !every(ctx, time.Second) {
+			} else if !ot.Pause(ctx, time.Second) {
 				return
 			}
 		}

@@ -13,6 +13,7 @@ import (
 	"reeflexd/internal/door/view"
 	"reeflexd/internal/gate"
 	"reeflexd/internal/pack/packdir"
+	"reeflexd/ot"
 	"reeflexd/store"
 )
 
@@ -44,12 +45,12 @@ func (d *Daemon) guardStops() {
 		return
 	}
 	d.run(func(ctx context.Context) {
-		for every(ctx, time.Second) {
+		for ot.Pause(ctx, time.Second) {
 			d.Gate.CheckEarlyStops(ctx)
 		}
 	})
 	d.run(func(ctx context.Context) {
-		for leased := false; every(ctx, leaseLookEvery); {
+		for leased := false; ot.Pause(ctx, leaseLookEvery); {
 			had := leased
 			if leased = d.journal.Lapsed() == nil; had && !leased {
 				for _, device := range d.Gate.Outlived() {
@@ -58,16 +59,6 @@ func (d *Daemon) guardStops() {
 			}
 		}
 	})
-}
-
-// every reports whether a period has passed before ctx has ended.
-func every(ctx context.Context, period time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(period):
-		return true
-	}
 }
 
 func arrival(member string, j *cluster.Journal) string {
@@ -124,7 +115,7 @@ func (d *Daemon) whileActive(work func(context.Context)) func(context.Context) {
 	}
 	active := func() bool { return d.journal.Active && d.member.cluster.Active() == d.member.cluster.Member }
 	until := func(ctx context.Context, wanted bool) bool {
-		for active() != wanted && every(ctx, lookEvery) {
+		for active() != wanted && ot.Pause(ctx, lookEvery) {
 		}
 		return ctx.Err() == nil
 	}

@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"encoding/hex"
+	"errors"
 
 	"reeflexd/decide"
 	"reeflexd/internal/audit"
@@ -21,6 +22,31 @@ type Refusal struct {
 	HoldID string
 	// Code is one of the door's few words for a refusal. Reason is a sentence of bounded length.
 	Code, Reason string
+}
+
+var refusalCodes = []struct {
+	err  error
+	code string
+}{
+	{ErrNoHold, "not_found"},
+	{ErrNoGrant, "not_found"},
+	{ErrApprovedAlready, "approved_already"},
+	{ErrFreezeChanged, "freeze_changed"},
+	{ErrNotOperator, "not_operator"},
+	{ErrOwnHold, "actor_is_approver"},
+	{ErrNotResolvable, "not_resolvable"},
+	{ErrInvalid, "invalid_request"},
+	{ErrCannotRecord, "cannot_record"},
+}
+
+// RefusalCode returns the word for one of the gate's refusals of a person's act, and nothing for any other error.
+func RefusalCode(err error) string {
+	for _, c := range refusalCodes {
+		if errors.Is(err, c.err) {
+			return c.code
+		}
+	}
+	return ""
 }
 
 // RecordRefusal records the first of like refusals, and counts the rest. Strangers at

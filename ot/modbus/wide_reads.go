@@ -9,7 +9,7 @@ import (
 )
 
 // A wide read saves requests: it crosses mapped cells between the points of a write, or serves several writes.
-// Some devices refuse or ignore what is too long, or has a register that their model lacks. Those then get narrow reads.
+// Some devices refuse or ignore a read that is too long, or that has a register that their model lacks. Those then get narrow reads.
 
 // wideReads has those that a device has answered, and those that it has not.
 type wideReads struct {

@@ -41,7 +41,7 @@ func (c *connection) activateSession(x *exchange) error {
 		if err == nil {
 			nonce = channel.Nonce()
 		} else if !c.refusals.Allow() {
-			pause(c.ctx, refusalPause)
+			ot.Pause(c.ctx, refusalPause)
 		}
 		c.mu.Lock()
 		s.nonce = nonce

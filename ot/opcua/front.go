@@ -122,7 +122,7 @@ func (f *front) admit(certificate *pki.Certificate) error {
 
 // sweep ends what has run out of time or of trust.
 func (f *front) sweep() {
-	for pause(f.ctx, sweepEvery) {
+	for ot.Pause(f.ctx, sweepEvery) {
 		for _, c := range f.expire(time.Now()) {
 			if err := f.admit(c.channel.Peer); err != nil {
 				c.refused(ot.UnknownClient, "the client's "+err.Error(), nil)
@@ -169,14 +169,4 @@ func (f *front) expire(now time.Time) (certified []*connection) {
 		}
 	}
 	return certified
-}
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"reeflexd/ot"
 	"reeflexd/ot/opcua/wire"
 )
 
@@ -65,7 +66,7 @@ func (u *upstream) check(ctx context.Context) error {
 	defer giveUp()
 	go func() {
 		defer giveUp()
-		for left := maxSilence; left > 0 && pause(ctx, left); {
+		for left := maxSilence; left > 0 && ot.Pause(ctx, left); {
 			left = maxSilence - u.silence()
 		}
 	}()

@@ -62,7 +62,7 @@ func (p *plant) watch(ctx context.Context) {
 			<-u.ctx.Done()
 			p.note(ctx, context.Cause(u.ctx))
 		}
-		if !pause(ctx, minBackoff) {
+		if !ot.Pause(ctx, minBackoff) {
 			return
 		}
 		if err != nil {
@@ -123,7 +123,7 @@ func (p *plant) attempt(ctx context.Context, locales []string) (*upstream, error
 
 // endIfRevoked watches the certificate of a session's device. One that only expires ends no session, since stops would be lost with it.
 func (p *plant) endIfRevoked(u *upstream) {
-	for u.channel.Peer != nil && pause(u.ctx, sweepEvery) {
+	for u.channel.Peer != nil && ot.Pause(u.ctx, sweepEvery) {
 		if err := p.Store.CheckRevoked(u.channel.Peer); err != nil {
 			u.lose(fmt.Errorf("the device's %w", err))
 		}

@@ -66,23 +66,6 @@ var acts = []string{
 	string(Disable), string(Enable), string(RunRecipe), string(SwitchRecipe), string(Handover), string(ResetTrips),
 }
 
-// codes has the words that the other doors record for the same refusals.
-var codes = []struct {
-	err  error
-	code string
-}{
-	{errStranger, "unknown_operator"},
-	{gate.ErrNoHold, "not_found"},
-	{gate.ErrNoGrant, "not_found"},
-	{gate.ErrApprovedAlready, "approved_already"},
-	{gate.ErrFreezeChanged, "freeze_changed"},
-	{gate.ErrNotOperator, "not_operator"},
-	{gate.ErrOwnHold, "actor_is_approver"},
-	{gate.ErrNotResolvable, "not_resolvable"},
-	{gate.ErrInvalid, "invalid_request"},
-	{gate.ErrCannotRecord, "cannot_record"},
-}
-
 // A refusedAnswer names the hold that it was for.
 type refusedAnswer struct {
 	error
@@ -96,12 +79,13 @@ func (s *Server) recordRefusal(call string, uid uint32, why error) {
 	if s.gate == nil || !slices.Contains(acts, call) || gate.InForce(why) {
 		return
 	}
-	for _, c := range codes {
-		if errors.Is(why, c.err) {
-			answer, _ := errors.AsType[refusedAnswer](why)
-			reason := fmt.Sprintf("%s by uid %d: %.500s", call, uid, why) // An error may quote the request.
-			s.gate.RecordRefusal(gate.Refusal{Door: "cli", Person: s.person(uid), HoldID: answer.holdID, Code: c.code, Reason: reason})
-			return
-		}
+	code := gate.RefusalCode(why)
+	if errors.Is(why, errStranger) {
+		code = "unknown_operator"
+	}
+	if code != "" {
+		answer, _ := errors.AsType[refusedAnswer](why)
+		reason := fmt.Sprintf("%s by uid %d: %.500s", call, uid, why) // An error may quote the request.
+		s.gate.RecordRefusal(gate.Refusal{Door: "cli", Person: s.person(uid), HoldID: answer.holdID, Code: code, Reason: reason})
 	}
 }

@@ -1,6 +1,7 @@
 package mqtt
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -47,13 +48,6 @@ var codes = []struct {
 	{errBadSignature, "bad_signature"},
 	{errStale, StaleChallenge},
 	{errNoTrip, "not_found"},
-	{gate.ErrNoHold, "not_found"},
-	{gate.ErrNoGrant, "not_found"},
-	{gate.ErrApprovedAlready, ApprovedAlready},
-	{gate.ErrNotOperator, "not_operator"},
-	{gate.ErrOwnHold, "actor_is_approver"},
-	{gate.ErrNotResolvable, "not_resolvable"},
-	{gate.ErrCannotRecord, "cannot_record"},
 }
 
 func codeOf(err error) Code {
@@ -62,7 +56,7 @@ func codeOf(err error) Code {
 			return c.code
 		}
 	}
-	return "invalid_request"
+	return Code(cmp.Or(gate.RefusalCode(err), "invalid_request"))
 }
 
 var resultTopics = map[Kind]Kind{ResolveTopic: ResultTopic, FreezeTopic: FreezeResultTopic, ResetTopic: ResetResultTopic}

@@ -30,12 +30,14 @@ func (p *Plan) isNewSetpoint(it *Item) bool {
 }
 
 func (p *Plan) isSetpoint(it *Item) bool {
-	return it.MayWrite() && it.sound() && !it.To.Safe && !it.shared() && it.Point.Setpoint() && len(p.Device.RulesOn(it.Point.Parameter)) == 0
+	return it.MayWrite() && it.sound() && !it.To.Safe && !it.shared() && it.Point.Setpoint() && !p.inRule(it)
 }
+
+func (p *Plan) inRule(it *Item) bool { return len(p.Device.RulesOn(it.Point.Parameter)) > 0 }
 
 // rangeOnly reports whether nothing in any pack depends on the value of an item's point.
 func (p *Plan) rangeOnly(it *Item) bool {
-	return p.Device.Pack.RangeOnly(it.Point) && len(p.Device.RulesOn(it.Point.Parameter)) == 0
+	return p.Device.Pack.RangeOnly(it.Point) && !p.inRule(it)
 }
 
 // ReadsOnlyOwnValues reports whether the request has only setpoints, and its read has their cells and no other.

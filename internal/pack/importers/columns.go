@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"reeflexd/ot"
 )
 
 // column finds one by its heading or its number, or is -1.
@@ -146,7 +148,7 @@ func (l *list) filter() error {
 		values := l.distinct(column)
 		l.rows = slices.DeleteFunc(l.rows, func(r row) bool { return !strings.EqualFold(r.at(column).text, l.Where[heading]) })
 		if len(l.rows) == 0 {
-			return fmt.Errorf("no row has %s in the column %s, which has %s", quoted(l.Where[heading]), quoted(heading), some(values, 40))
+			return fmt.Errorf("no row has %s in the column %s, which has %s", quoted(l.Where[heading]), quoted(heading), ot.Few(values, 40))
 		}
 		l.notef("--where %s left out %d rows", heading, before-len(l.rows))
 	}
@@ -161,13 +163,6 @@ func (l *list) distinct(column int) []string {
 		}
 	}
 	return slices.Sorted(maps.Keys(values))
-}
-
-func some(values []string, most int) string {
-	if len(values) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(values[:most], ", "), len(values)-most)
-	}
-	return strings.Join(values, ", ")
 }
 
 // noteColumns shows how the header was understood, so that a wrong reading is seen.

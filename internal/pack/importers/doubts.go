@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"reeflexd/internal/pack/draft"
+	"reeflexd/ot"
 )
 
 // A doubt is raised by a row's prose, which is too loose to change a point or to skip it.
@@ -53,7 +54,7 @@ func halves(a, b string) bool {
 func (l *list) noteDoubts() {
 	for _, d := range [...]doubt{halfOfAValue, scaleInProse} {
 		if lines := l.doubts[d]; len(lines) > 0 {
-			l.notef("check line %s: the row %s", some(lines, 10), d)
+			l.notef("check line %s: the row %s", ot.Few(lines, 10), d)
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"reeflexd/ot"
 )
 
 // A role is what a column says about a row. Its name is the one that --column takes.
@@ -171,5 +173,5 @@ func noHeader(s *sheet) error {
 	for i, c := range widest.cells {
 		texts[i] = quoted(c.text)
 	}
-	return fmt.Errorf("%w. Line %d has %s", errNoHeader, widest.line, some(texts, 20))
+	return fmt.Errorf("%w. Line %d has %s", errNoHeader, widest.line, ot.Few(texts, 20))
 }

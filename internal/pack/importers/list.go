@@ -107,7 +107,7 @@ func (l *list) prepare() error {
 		values := l.distinct(column)
 		if l.devices = len(values) > 1; l.devices {
 			l.notef("the rows are of %d devices (%s); for a pack of one, add --where %s",
-				len(values), some(values, 2), quoted(l.header.at(column).text+"=VALUE"))
+				len(values), ot.Few(values, 2), quoted(l.header.at(column).text+"=VALUE"))
 		}
 	}
 	return nil

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"reeflexd/ot"
 )
 
 // A likeness tells a column that may have a role from its heading, which is not one of the usual ones.
@@ -85,7 +87,7 @@ func (l *list) weighSpareColumns() {
 		var found []string
 		for _, column := range l.spare() {
 			if words := l.words(column); l.resembles(column, words, &like) {
-				found = append(found, fmt.Sprintf("%s (with %s)", l.headingsOf([]int{column}), some(words, 4)))
+				found = append(found, fmt.Sprintf("%s (with %s)", l.headingsOf([]int{column}), ot.Few(words, 4)))
 				if like.role == roleTable && tableOfFunctions(l.sample(column)[0].text) != 0 {
 					like.advice = "the first form reads numbers as function codes, where 3 is holding and 4 input. " +
 						"If they are Modicon prefixes, add --table 4=holding --table 3=input"

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"reeflexd/ot"
 )
 
 const (
@@ -134,7 +136,7 @@ func (b *bridge) header(m *message) http.Header {
 func (b *bridge) carry(ctx context.Context, m *message) error {
 	for began := time.Now(); ; {
 		err := b.deliver(ctx, m)
-		if !errors.Is(err, errAway) || time.Since(began) >= restartLimit || ctx.Err() != nil || !pause(b.open, retryEvery) {
+		if !errors.Is(err, errAway) || time.Since(began) >= restartLimit || ctx.Err() != nil || !ot.Pause(b.open, retryEvery) {
 			return err
 		}
 	}
@@ -174,13 +176,4 @@ func (b *bridge) cancel(ctx context.Context, m *message) error {
 		hangUp()
 	}
 	return err
-}
-
-func pause(ctx context.Context, length time.Duration) (goOn bool) {
-	select {
-	case <-time.After(length):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 	"time"
+
+	"reeflexd/ot"
 )
 
 // relistenEvery is slow, since the gateway records the requests of a token that it no longer knows.
@@ -18,7 +20,7 @@ func (b *bridge) listen() {
 			}
 			_ = receive(response, func(news *message) { b.write(news.text) }) // The host's next call shows what is wrong.
 		}
-		if !pause(b.open, relistenEvery) {
+		if !ot.Pause(b.open, relistenEvery) {
 			return
 		}
 	}
@@ -46,7 +48,7 @@ func (b *bridge) subscribe(ctx context.Context, m *message) error {
 		if err != nil && !acknowledged {
 			return err
 		}
-		if refused || !pause(ctx, relistenEvery) {
+		if refused || !ot.Pause(ctx, relistenEvery) {
 			return nil
 		}
 	}
