@@ -2,6 +2,8 @@ package notify
 
 import (
 	"errors"
+	"net/http"
+	"slices"
 	"time"
 
 	"reeflexd/internal/config"
@@ -20,6 +22,8 @@ const (
 	// maxAttempts take about an hour.
 	maxAttempts = 60
 )
+
+var refusesMessage = []int{http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}
 
 // An outbox paces the messages to one target. It has one under way at most.
 type outbox struct {
@@ -74,8 +78,13 @@ func (o *outbox) settle(cases []*openCase, err error, now time.Time) {
 func (o *outbox) failed(cases []*openCase, err error, now time.Time) {
 	o.Failed, o.Problem, o.pause = o.Failed+1, err.Error(), min(max(2*o.pause, firstRetry), slowestRetry)
 	o.retryAt = now.Add(o.pause)
-	if refused, ok := errors.AsType[*refusal](err); ok {
+	refused, answered := errors.AsType[*refusal](err)
+	if answered {
 		o.retryAt = now.Add(max(o.pause, min(refused.retryAfter, longestPause)))
+	}
+	// An outage ends, however long it lasts. Only a message that the server will not have could hold up the others for ever.
+	if !answered || !slices.Contains(refusesMessage, refused.status) {
+		return
 	}
 	for _, c := range cases {
 		if c.failures == nil {

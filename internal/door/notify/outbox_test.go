@@ -152,14 +152,25 @@ func TestADeviceThatComesAndGoesIsToldOfOnce(t *testing.T) {
 	n.want("9:devicex1 129:devicex1")
 }
 
+func TestWhatIsStillOpenIsToldAfterAnOutageOfAnyLength(t *testing.T) {
+	for _, outage := range []error{errors.New("no route"), &refusal{status: http.StatusBadGateway}} {
+		n := newNight(t, 0)
+		n.refuse, n.status.Devices[0].Problem = outage, "silent"
+		n.pass(3 * 3600)
+		n.refuse = nil
+		n.pass(61)
+		check.Equal(t, "the messages and the losses", [2]int{len(n.sent), int(n.outbox.Dropped)}, [2]int{1, 0})
+	}
+}
+
 func TestRetriesSlowDownAndEnd(t *testing.T) {
 	n := newNight(t, 0)
-	n.refuse = errors.New("no")
+	n.refuse = &refusal{status: http.StatusBadRequest}
 	n.hold("a")
 	n.pass(60)
 	check.Equal(t, "the attempts of a minute", n.outbox.Failed, 6)
 	n.pass(3 * 3600)
-	check.Equal(t, "the target", n.outbox.Target, view.Target{Name: "shift", Problem: "no", Failed: maxAttempts, Dropped: 1})
+	check.Equal(t, "the target", n.outbox.Target, view.Target{Name: "shift", Problem: n.refuse.Error(), Failed: maxAttempts, Dropped: 1})
 
 	n.refuse = &refusal{http.StatusTooManyRequests, 5 * time.Minute}
 	n.second = 0
