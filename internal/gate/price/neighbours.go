@@ -17,6 +17,7 @@ func (p *Plan) chooseWritten() {
 	if several {
 		p.indexItems()
 	}
+	p.listSafe()
 	p.markCarried((*Item).Stops)
 	excused := several && p.Any((*Item).MayWrite)
 	// A safe value that is there already is a stop, unless the request is plainly about something else.
@@ -60,6 +61,20 @@ func (p *Plan) indexItems() {
 			first.Twice, it.Twice = true, true
 		}
 	}
+}
+
+func (p *Plan) listSafe() {
+	p.safe = p.safe[:0]
+	for i := range p.Items {
+		if p.Items[i].To.Safe {
+			p.safe = append(p.safe, i)
+		}
+	}
+}
+
+// anyStop is Any among the stops, once chooseWritten has listed the safe values.
+func (p *Plan) anyStop(is func(*Item) bool) bool {
+	return slices.ContainsFunc(p.safe, func(i int) bool { return p.Items[i].WritesStop() && is(&p.Items[i]) })
 }
 
 func (p *Plan) countsUnchanged(it *Item) bool {

@@ -96,7 +96,7 @@ func (p *Plan) markTripped() {
 
 // bringsStop reports whether the request has a stop that the device may not have yet.
 func (p *Plan) bringsStop() bool {
-	return p.Any(func(it *Item) bool {
-		return it.WritesStop() && !it.Unchanged && (!history.IsSafe(it.Point.Parameter, it.Known.Current()) || !it.Known.Latest().Acknowledged)
+	return p.anyStop(func(it *Item) bool {
+		return !it.Unchanged && (!history.IsSafe(it.Point.Parameter, it.Known.Current()) || !it.Known.Latest().Acknowledged)
 	})
 }

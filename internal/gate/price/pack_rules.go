@@ -27,9 +27,13 @@ type BrokenRule struct {
 // Owns reports whether an operand is a point of the request's own device.
 func (p *Plan) Owns(o *mapping.Operand) bool { return o.Device == "" || o.Device == p.Device.Name }
 
-// needRules asks for what the rules on a point name. A stop waits for no other device.
+// needRules asks for what the rules on a point name, once for all items that share a rule. A stop waits for no other device.
 func (p *Plan) needRules(point *mapping.Point, everywhere bool) {
 	for _, rule := range p.Device.RulesOn(point.Parameter) {
+		if wasEverywhere, asked := p.rulesNeeded[rule]; asked && (wasEverywhere || !everywhere) {
+			continue
+		}
+		p.rulesNeeded[rule] = everywhere
 		for i := range rule.Operands {
 			switch o := &rule.Operands[i]; {
 			case p.Owns(o):
@@ -71,7 +75,7 @@ func (p *Plan) boundByRules(it *Item) bool {
 	case it.Carried:
 		return false
 	}
-	return it.Point.Keepalive || it.Point.Verb == decide.Mode && !p.Any(func(other *Item) bool { return other.WritesStop() && !other.Unchanged })
+	return it.Point.Keepalive || it.Point.Verb == decide.Mode && !p.anyStop(func(stop *Item) bool { return !stop.Unchanged })
 }
 
 // brokenRules returns those that an item breaks, from the one with the hardest response.
@@ -149,11 +153,11 @@ func (p *Plan) writerOf(o *mapping.Operand, judged *Item) *Item {
 	return nil
 }
 
-func (p *Plan) valuesBefore(it *Item) []ot.Value {
+func (p *Plan) appendValuesBefore(values []ot.Value, it *Item) []ot.Value {
 	if value, alive := it.Known.KeptAliveUnread(it.Point.Parameter, p.View.Now.Uptime); alive && !it.JudgedAtStart {
-		return []ot.Value{value}
+		return append(values, value)
 	}
-	return append(slices.Clip(it.inForce), it.From)
+	return append(append(values, it.inForce...), it.From)
 }
 
 // heldToRules reports whether an item that changes nothing must be judged all the same.
@@ -178,8 +182,11 @@ func (p *Plan) applyRules(it *Item) {
 
 func (p *Price) noteBroken(broken []BrokenRule) {
 	for _, b := range broken {
-		if !slices.ContainsFunc(p.Broken, func(noted BrokenRule) bool { return noted.Rule == b.Rule }) {
-			p.Broken = append(p.Broken, b)
+		if p.noted == nil {
+			p.noted = map[*mapping.Rule]bool{}
+		}
+		if !p.noted[b.Rule] {
+			p.noted[b.Rule], p.Broken = true, append(p.Broken, b)
 		}
 	}
 }

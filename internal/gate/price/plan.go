@@ -35,8 +35,12 @@ type Plan struct {
 
 	Items       []Item
 	byParameter map[*mapping.Parameter]*Item
+	// safe has the places of the items with a safe value, since each item with a rule may ask for the stops.
+	safe []int
 	// carries has what the request's stops carry.
 	carries map[*mapping.Parameter]bool
+	// rulesNeeded has the rules whose points are among the readings, with true if those of other devices are too.
+	rulesNeeded map[*mapping.Rule]bool
 	// Concerned has the other parameters that they concern. It may be shared, and is only read.
 	Concerned map[*history.Point]history.Concern
 	// DeniedUnread is denied whatever the device holds, and PassesUnread passes whatever it holds: neither is read for.
@@ -51,6 +55,8 @@ type Plan struct {
 	// work is what its rules have asked of the solver, and looked counts their operands and terms. Tried adds up the effort of its trials.
 	work          expression.Work
 	looked, tried int
+	// situation is nil until a rule is asked.
+	situation *situation
 	// inForce has the room for the items' lists.
 	inForce []ot.Value
 	// fills has the fields that a write in units must send along with its own.
@@ -62,7 +68,7 @@ type Plan struct {
 }
 
 var plans = sync.Pool{New: func() any {
-	return &Plan{byParameter: map[*mapping.Parameter]*Item{}, carries: map[*mapping.Parameter]bool{}}
+	return &Plan{byParameter: map[*mapping.Parameter]*Item{}, carries: map[*mapping.Parameter]bool{}, rulesNeeded: map[*mapping.Rule]bool{}}
 }}
 
 // NewPlan splits a request. Its device must be in the configuration.
@@ -95,11 +101,12 @@ func (p *Plan) clear() {
 	clear(p.Items)
 	clear(p.byParameter)
 	clear(p.carries)
+	clear(p.rulesNeeded)
 	clear(p.inForce)
 	p.own.empty()
 	p.reset(View{})
 	*p = Plan{
-		Items: p.Items[:0], byParameter: p.byParameter, carries: p.carries,
+		Items: p.Items[:0], byParameter: p.byParameter, safe: p.safe[:0], carries: p.carries, rulesNeeded: p.rulesNeeded,
 		own: p.own, inForce: p.inForce[:0], Price: p.Price,
 	}
 }

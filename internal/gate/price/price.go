@@ -28,6 +28,7 @@ type Price struct {
 	Overruns []Overrun
 	// Broken has the rules of packs among those reasons.
 	Broken []BrokenRule
+	noted  map[*mapping.Rule]bool
 	// Question is what an operator would be asked. Hold is the one that the Fate is about, or the approval or rejection that decides.
 	Question holds.Question
 	Fate     holds.Fate
