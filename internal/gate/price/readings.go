@@ -25,6 +25,8 @@ type Snapshot struct {
 	recalled map[*mapping.Parameter]*history.Point
 	// assumed has the values that the earlier steps of a recipe will have left.
 	assumed map[*mapping.Parameter]ot.Value
+	// takenIn has the parameters whose knowledge has this read in it already.
+	takenIn map[*mapping.Parameter]bool
 	scratch []ot.Value
 }
 
@@ -152,9 +154,18 @@ func (r *Snapshot) SeenBy(parameter *mapping.Parameter, s history.Sighting) (k h
 	if m.Outdated() {
 		return history.Knowledge{Unseen: []history.Sent{{At: s.At}}}, missing, false
 	}
-	k, s.Value, s.Own = m.Knowledge, s.Value.Abridged(), s.Own.Abridged()
-	missing, elsewhere = k.See(parameter, s, r.Settle())
+	if k, s.Value, s.Own = m.Knowledge, s.Value.Abridged(), s.Own.Abridged(); !r.takenIn[parameter] {
+		missing, elsewhere = k.See(parameter, s, r.Settle())
+	}
 	return k, missing, elsewhere
+}
+
+// AssumeSeen gives a parameter a knowledge that has this read in it. Taken in again, the read could prove values that it did not.
+func (r *Snapshot) AssumeSeen(parameter *mapping.Parameter, k history.Knowledge) {
+	if r.takenIn == nil {
+		r.takenIn = map[*mapping.Parameter]bool{}
+	}
+	r.HistoryOf(parameter).Knowledge, r.takenIn[parameter] = k, true
 }
 
 // appendInForce appends every value that a point may have.

@@ -131,7 +131,6 @@ func BasisOf(p *price.Plan) *Basis {
 }
 
 // tellingValues copies the sent values that can decide a verdict: the latest of each, and of a range only the ends.
-// The oldest stays too, since a replay takes in the reading again, and would take it for proof of the next.
 func tellingValues(p *mapping.Parameter, unseen []history.Sent) (kept []history.Sent) {
 	low, high := math.Inf(1), math.Inf(-1)
 	for _, v := range unseen {
@@ -142,7 +141,7 @@ func tellingValues(p *mapping.Parameter, unseen []history.Sent) (kept []history.
 	for i, v := range unseen {
 		value, later := v.Value.Value, unseen[i+1:]
 		inside := len(later) > 0 && history.Continuous(p) && value.IsNumber() && !history.IsSafe(p, value) && low < value.Float() && value.Float() < high
-		if i == 0 || !inside && !slices.ContainsFunc(later, func(w history.Sent) bool { return history.Alike(w.Value.Value, value) }) {
+		if !inside && !slices.ContainsFunc(later, func(w history.Sent) bool { return history.Alike(w.Value.Value, value) }) {
 			kept = append(kept, v)
 		}
 	}
@@ -173,7 +172,7 @@ func AssumeBasis(p *price.Plan, recorded jsontext.Value, now holds.Instant) (_ h
 			shown := history.Value{Value: s.Value.Abridged()}
 			m.Knowledge = history.Knowledge{Shown: shown, Last: history.Sent{Value: shown}, Exact: true}
 		} else if known := b.Points[onDevice(p, m.Physical[max(i, 0)])]; known.Terms == termsOf(p, m, point) {
-			m.Knowledge = known.Knowledge
+			p.AssumeSeen(point.Parameter, known.Knowledge)
 		}
 	})
 	if b.assumeCourses(p); p.Others != nil {
