@@ -159,7 +159,7 @@ func TestWhatIsStillOpenIsToldAfterAnOutageOfAnyLength(t *testing.T) {
 		n.pass(3 * 3600)
 		n.refuse = nil
 		n.pass(61)
-		check.Equal(t, "the messages and the losses", [2]int{len(n.sent), int(n.outbox.Dropped)}, [2]int{1, 0})
+		check.Equal(t, "the messages and the losses", [2]int{len(n.sent), n.outbox.Dropped}, [2]int{1, 0})
 	}
 }
 
