@@ -87,6 +87,8 @@ type Gate struct {
 	watching map[*passage]bool
 	runs     []*Run
 	closing  bool
+	// remapped has the pending holds that a reload has yet to end, from the oldest.
+	remapped []string
 	// freezing is the commit of the last change to the freeze, until that is known to be on disk.
 	freezing store.Commit
 	// rates has each client's rate of changes.

@@ -50,16 +50,19 @@ func (g *Gate) changeHolds(now holds.Instant, change func(*holds.Draft[state.Det
 // agedAtOnce is about a millisecond's work.
 const agedAtOnce = 32
 
-// lockToAge takes the mutex once few holds are left to age. Those of a storm run out together, and stops must pass in between.
+// lockToAge takes the mutex once few holds are left to age, and none that a reload has outdated.
+// Those of a storm end together, and stops must pass in between.
 func (g *Gate) lockToAge() {
 	for {
 		g.mu.Lock()
 		now := g.clock()
-		due := g.state.Holds().Due(now, agedAtOnce)
-		if len(due) < agedAtOnce {
+		if len(g.remapped) > 0 {
+			g.changeHolds(now, g.endSomeRemapped)
+		} else if due := g.state.Holds().Due(now, agedAtOnce); len(due) >= agedAtOnce {
+			g.changeHolds(now, func(d *holds.Draft[state.Detail]) { d.AgeAmong(due) })
+		} else {
 			return
 		}
-		g.changeHolds(now, func(d *holds.Draft[state.Detail]) { d.AgeAmong(due) })
 		g.mu.Unlock()
 		runtime.Gosched()
 	}

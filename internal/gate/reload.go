@@ -26,6 +26,7 @@ func (g *Gate) Reload(next *config.Config, by string) (records []*audit.Record, 
 
 	var underWay []*line.Place[*passage]
 	var renames []rename
+	var holdsLeft bool
 	err = g.act(context.Background(), func(e *state.Entry) error {
 		if err := g.CheckDisk(); err != nil {
 			return err
@@ -39,7 +40,8 @@ func (g *Gate) Reload(next *config.Config, by string) (records []*audit.Record, 
 		}
 		e.Record(reload)
 		records = changes.Save(e, by)
-		e.Holds.EndAll(holds.Remapped, func(h *state.Hold) bool { return outdated(next, h) || siteRulesChanged(cfg, next, h) })
+		g.endRemapped(e, func(h *state.Hold) bool { return outdated(next, h) || siteRulesChanged(cfg, next, h) })
+		holdsLeft = len(g.remapped) > 0
 		e.Holds.EndAll(holds.ApproverChanged, func(h *state.Hold) bool { return lostApprover(cfg, next, h) })
 		renames = g.followClients(e, next)
 		for _, place := range underWay {
@@ -49,6 +51,10 @@ func (g *Gate) Reload(next *config.Config, by string) (records []*audit.Record, 
 		g.stopRuns(errRunRemapped, func(r *Run) bool { return r.Remapped(next) })
 		return nil
 	})
+	if holdsLeft {
+		// Any action ends them first, and waits for the disk.
+		err = g.act(context.Background(), func(*state.Entry) error { return nil })
+	}
 	for _, place := range underWay {
 		<-place.Left
 	}
@@ -56,6 +62,32 @@ func (g *Gate) Reload(next *config.Config, by string) (records []*audit.Record, 
 		g.finishRenames(renames)
 	}
 	return records, err
+}
+
+// endRemapped ends each approval that matches, and the first few holds. The rest let nothing through,
+// and lockToAge ends them before anyone can answer one, so that no stop waits for thousands.
+func (g *Gate) endRemapped(e *state.Entry, matches func(*state.Hold) bool) {
+	ended := 0
+	e.Holds.EndAll(holds.Remapped, func(h *state.Hold) bool {
+		if !matches(h) {
+			return false
+		}
+		if ended++; ended <= agedAtOnce || h.HasApproval() {
+			return true
+		}
+		g.remapped = append(g.remapped, h.ID)
+		return false
+	})
+}
+
+func (g *Gate) endSomeRemapped(d *holds.Draft[state.Detail]) {
+	some := g.remapped[:min(len(g.remapped), agedAtOnce)]
+	for _, id := range some {
+		if h := d.Get(id); h != nil && h.Open() {
+			d.End(id, holds.Remapped)
+		}
+	}
+	g.remapped = g.remapped[len(some):]
 }
 
 // outdated reports whether no request could match a hold any more, or its client may no longer write one of its points.

@@ -6,11 +6,8 @@ import (
 	"sync"
 	"testing"
 
-	"reeflexd/decide"
 	"reeflexd/decide/holds"
-	"reeflexd/internal/audit"
 	"reeflexd/internal/check"
-	"reeflexd/ot"
 )
 
 func TestAStopGetsTheMutexBeforeAllWhoWaitForIt(t *testing.T) {
@@ -42,22 +39,9 @@ func TestAStopGetsTheMutexBeforeAllWhoWaitForIt(t *testing.T) {
 func TestHoldsThatRunOutTogetherAllEndOnceFromTheOldest(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	var raised []string
-	for i := range 2 * holds.MaxPending {
-		s, err := decide.Parse(fmt.Appendf(nil, `{"agent":{"session_id":"s"},"action":{"verb":"mode"},"target":{"environment":"production","ref":"%d"},"axes":{"externality":"physical","blast_radius":"single"},"magnitude":{"physical":{"envelope_fraction":0}}}`, i))
-		check.Must(t, err)
-		ruling, err := r.Decide(ot.Client{Name: []string{"tuner", "scada"}[i%2]}, s)
-		check.Must(t, err)
-		raised = append(raised, ruling.HoldID)
-	}
-	check.Equal(t, "more are pending than one entry ends", r.PendingHolds() > agedAtOnce, true)
+	raised := r.raiseMany("tuner", "scada")
 	r.wait(r.Config().HoldTTL)
 	check.Equal(t, "the pending holds", r.PendingHolds(), 0)
-	var ended []string
-	for _, record := range r.records(audit.Hold) {
-		if record.Ending == holds.TimedOut {
-			ended = append(ended, record.HoldID)
-		}
-	}
+	ended := r.endedBy(holds.TimedOut)
 	check.Equal(t, "the holds that timed out", fmt.Sprint(ended), fmt.Sprint(raised))
 }
