@@ -118,9 +118,11 @@ func (m *Modbus) device() modbus.Device {
 
 func startModbus(host *Host, served []Served) (Relay, error) {
 	var devices []modbus.Device
+	owed := readOwed(host)
 	for _, s := range served {
 		d := s.Settings.(*Modbus).device()
 		d.Listener, d.ReportPort, d.Guard, d.Poll = s.Listener, s.ReportPort, s.Guard, s.Poll
+		d.Owed = owed
 		d.Like = func(function uint8) uint8 { return s.Pack().Like(function) }
 		d.Mapped = func(cell ot.Address) bool { return s.Pack().Readable(cell) }
 		if s.ListenTLS != nil {
@@ -128,7 +130,11 @@ func startModbus(host *Host, served []Served) (Relay, error) {
 		}
 		devices = append(devices, d)
 	}
-	return modbus.Start(devices, host.Gate, host.Log)
+	relay, err := modbus.Start(devices, host.Gate, host.Log)
+	if err != nil {
+		return nil, err
+	}
+	return modbusRelay{relay, host}, nil
 }
 
 func (m *Modbus) Dial(ctx context.Context, _ Gateway) (ot.Reader, func(), error) {

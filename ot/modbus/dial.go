@@ -13,7 +13,8 @@ import (
 // A dialer makes each connection to one upstream.
 type dialer func(context.Context, peers.Guards) (wire, peers.Peer, error)
 
-func dialerFor(d Device, patience patience) dialer {
+// dialerFor needs a bus for an RTU line.
+func dialerFor(d Device, b *bus, patience patience) dialer {
 	if d.NoUpstream != nil {
 		return func(context.Context, peers.Guards) (wire, peers.Peer, error) { return nil, peers.Peer{}, d.NoUpstream }
 	}
@@ -22,7 +23,6 @@ func dialerFor(d Device, patience patience) dialer {
 			return dialMBAP(ctx, d, guards, patience)
 		}
 	}
-	b := &bus{pause: d.Serial.pause()}
 	return func(ctx context.Context, guards peers.Guards) (w wire, peer peers.Peer, err error) {
 		var p port
 		if d.Serial != nil {

@@ -77,7 +77,7 @@ func TestTheKernelRetriesAWriteOnlyForItsDevicesTimeout(t *testing.T) {
 	for rtu, plc := range map[bool]*mt.Device{false: mt.NewDevice(t), true: mt.NewRTUDevice(t)} {
 		r := newRig(t, nil)
 		d := &device{Device: Device{Upstream: plc.Addr(), RTU: rtu, UpstreamUnit: 1, Timeout: 700 * time.Millisecond}}
-		w, _, err := dialerFor(d.Device, defaultPatience)(t.Context(), nil)
+		w, _, err := dialerFor(d.Device, &bus{pause: minPause}, defaultPatience)(t.Context(), nil)
 		r.must(err)
 		t.Cleanup(func() { w.Close() })
 		conn, direct := w.(syscall.Conn)

@@ -39,6 +39,8 @@ type Device struct {
 	ReportPort func(error)
 	// LateReply is how long after its timeout a reply on an RTU line may still come.
 	LateReply time.Duration
+	// Owed has what an earlier relay still awaited. The device takes those of its own line and unit.
+	Owed []Owed
 	// ListenTLS and UpstreamTLS are nil for a side without Modbus/TCP Security.
 	ListenTLS   *ListenTLS
 	UpstreamTLS *UpstreamTLS
@@ -157,6 +159,7 @@ func (r *Relay) add(settings Device) error {
 	l := r.listeners[settings.Listen]
 	d := &device{Device: settings, upstream: r.upstreams[settings.Upstream], address: l.Addr()}
 	r.devices[d.Name], d.upstream.devices = d, append(d.upstream.devices, d)
+	d.awaitOwed(time.Now())
 	return l.add(d)
 }
 

@@ -36,6 +36,10 @@ func newRTUWire(p port, b *bus) (wire, error) {
 	defer b.mu.Unlock()
 	// A port can be opened in the middle of a frame.
 	b.freeAt = time.Now().Add(b.pause + recovery)
+	// Each connection numbers its requests anew, so a late reply must not come under its old id.
+	for _, q := range b.owed {
+		q.id = noID
+	}
 	return &rtuWire{port: p, raw: raw, bus: b}, nil
 }
 

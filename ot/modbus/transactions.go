@@ -18,7 +18,11 @@ type transactions struct {
 	wholeIDs bool
 }
 
-const lowByteIDs = 256
+const (
+	lowByteIDs = 256
+	// noID is given to no request. It stands for one of an earlier connection to an RTU line.
+	noID = 0
+)
 
 // names reports whether a reply with one id can be for the request with another.
 func (t *transactions) names(reply, request uint16) bool {
@@ -37,7 +41,7 @@ func (t *transactions) freshID() uint16 {
 		if !t.wholeIDs {
 			echo %= lowByteIDs
 		}
-		if _, awaited := t.findAbandoned(echo); !awaited && t.find(echo) == nil {
+		if _, awaited := t.findAbandoned(echo); !awaited && t.find(echo) == nil && t.lastID != noID {
 			return t.lastID
 		}
 	}

@@ -23,11 +23,12 @@ type upstream struct {
 	dial              dialer
 	connectDelay, gap time.Duration
 	maxInflight       int
-	rtu               bool
 	patience          patience
 	log               *slog.Logger
 	status            atomic.Pointer[status]
 	wasUp             atomic.Bool
+	// bus is nil unless it is an RTU line.
+	bus *bus
 
 	// mu is released with unlock, which concludes what failed under it.
 	mu      sync.Mutex
@@ -54,12 +55,13 @@ type status struct {
 
 func newUpstream(d Device, patience patience, log *slog.Logger) *upstream {
 	u := &upstream{
-		address: d.Upstream, began: time.Now(), dial: dialerFor(d, patience), connectDelay: d.ConnectDelay, gap: d.RequestGap,
+		address: d.Upstream, began: time.Now(), connectDelay: d.ConnectDelay, gap: d.RequestGap,
 		maxInflight: min(max(d.MaxInflight, 1), maxOrdinary), patience: patience, log: log.With("upstream", d.Upstream),
 	}
-	if u.rtu = d.RTU; u.rtu {
-		u.maxInflight = 1
+	if d.RTU {
+		u.bus, u.maxInflight = &bus{pause: d.Serial.pause()}, 1
 	}
+	u.dial = dialerFor(d, u.bus, patience)
 	u.sweep.ring, u.pace.ring = u.expire, u.resume
 	u.status.Store(&status{problem: "connecting to " + u.address})
 	return u
@@ -116,7 +118,7 @@ func (u *upstream) connect(ctx context.Context, wasDown bool) (worked bool, err 
 	ready := time.Now().Add(u.connectDelay)
 	s := &session{wire: w, peer: peer, notBefore: ready}
 	// On an RTU line the ids never leave this side.
-	s.abandoned, s.wholeIDs = map[uint16]frame{}, u.rtu
+	s.abandoned, s.wholeIDs = map[uint16]frame{}, u.bus != nil
 	u.begin(s)
 	defer u.watch(s, guards)()
 	for err == nil {
