@@ -119,7 +119,9 @@ func (d *disk) take() (g *group) {
 	return g
 }
 
-func (w *world) forward() { w.store(w.audit, w.saved) }
+func (w *world) forward() {
+	w.store(w.audit, func(upTo time.Duration) { w.saved(upTo, len(w.disk.pending)+len(w.disk.untold) == 0) })
+}
 
 // store hands the entries of the last event to the store, and shows them to the model.
 func (b *box) store(show func(store.Entry), saved func(upTo time.Duration)) {

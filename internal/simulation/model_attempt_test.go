@@ -188,9 +188,12 @@ func (m *model) moveOf(a *attempt, c cell) move {
 // that may be in force, and starts nothing. The stop must not be lost for it.
 func (m *model) besideAStop(a *attempt, c cell, from int) bool {
 	p := m.past(a.device, c.register)
-	stops := slices.ContainsFunc(a.cells, func(stop cell) bool { return stop.safe() && a.may[stop.register] != interval{stop.value, stop.value} })
+	stops := slices.ContainsFunc(a.cells, func(stop cell) bool {
+		return stop != c && stop.safe() && a.may[stop.register] != interval{stop.value, stop.value}
+	})
 	mayBe := c.value == a.current(c.register) || slices.ContainsFunc(p.unseen, func(s sentValue) bool { return s.value == c.value })
-	return stops && mayBe && !c.safe() && !a.carried(c) && !c.point().keepsAlive && !cell{c.register, from}.safe()
+	ownStop := c.safe() && a.edition.permits(a.client, c.register)
+	return stops && mayBe && !ownStop && !a.carried(c) && !c.point().keepsAlive && !cell{c.register, from}.safe()
 }
 
 // findPayment looks for what the manual lets pass again with no charge:

@@ -43,7 +43,7 @@ func (m *stationModel) count(d *demand, s setting) {
 	tr := m.traces[s.tag]
 	w := takenWrite{value: s.value, by: d, at: m.stamp()}
 	w.counted = bounds{!m.mayBeIdle(d, s), !m.surelyIdle(d, s)}
-	if tr.reversal(&w); !w.counted.surely && s.value != tr.lastWrite().value || tr.blurred(d) {
+	if tr.reversal(&w); !w.counted.surely && (s.value != tr.lastWrite().value || !tr.swing.begun) || tr.blurred(d) {
 		// The gate may or may not take it for a value that was written.
 		tr.swing = swing{}
 	} else {

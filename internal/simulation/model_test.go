@@ -247,12 +247,14 @@ func (m *model) answered(a *attempt, told answer) {
 }
 
 // saved is told that all which the gate had written by some running time is on disk.
-func (m *model) saved(upTo time.Duration) {
+// A charged write that was given up gets its outcome only once the gate has heard of its commit, so that takes an idle disk.
+func (m *model) saved(upTo time.Duration, idle bool) {
 	m.unsaved = slices.DeleteFunc(m.unsaved, func(a *attempt) bool {
-		if a.overAt.running <= upTo {
+		saved := a.overAt.running <= upTo && (idle || a.bill == nil || a.arrivals > 0)
+		if saved {
 			m.rememberSaved(a)
 		}
-		return a.overAt.running <= upTo
+		return saved
 	})
 }
 

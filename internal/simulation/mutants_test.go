@@ -117,7 +117,7 @@ var mutants = []mutant{
 	{"pestering", "a device that rounds was changed elsewhere", "internal/gate/history/knowledge.go",
 		"rounded && Near(p, read, value)", "rounded && !MUTANT && Near(p, read, value)"},
 	{"in force", "a repeat undoes a stop at the panel", "internal/gate/history/knowledge.go",
-		"(!mayBeStopped ||", "(MUTANT || !mayBeStopped ||"},
+		"(!k.MayBeStopped(p) ||", "(MUTANT || !k.MayBeStopped(p) ||"},
 	{"in force", "a mode that a stop has ended is unchanged", "internal/gate/history/stops.go",
 		"case cyclic && (!news ||", "case MUTANT: case cyclic && (!news ||"},
 
