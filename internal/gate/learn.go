@@ -55,6 +55,9 @@ func (p *passage) remember(outcome ot.Outcome, now holds.Span) {
 		case sent && it.Undoes:
 			m.Add(history.Sent{Value: history.Value{Value: it.To.Value}, At: now}, true)
 			m.Generation, due = m.Generation+1, true
+		case sent && it.Resent:
+			m.Add(history.Sent{Value: history.Value{Value: it.To.Value}, At: now}, false)
+			due = true
 		case sent && it.JudgedAtStart:
 			m.NoteJudged()
 		case !due:
@@ -90,7 +93,8 @@ func (p *passage) rememberItem(it *price.Item, outcome ot.Outcome, now holds.Spa
 
 // noteSent adds an item's value to some knowledge of its point.
 func (p *passage) noteSent(it *price.Item, k *history.Knowledge, acknowledged bool, now holds.Span) {
-	v := history.Sent{Value: history.Value{Value: it.To.Value.Abridged()}, At: now, Acknowledged: acknowledged, Ended: it.Unchanged && k.Latest().Ended}
+	v := history.Sent{Value: history.Value{Value: it.To.Value.Abridged()}, At: now, Acknowledged: acknowledged}
+	v.Ended = it.Unchanged && k.Latest().Ended && history.StartsSomething(it.To.Value)
 	if it.History.Outdated() {
 		v.Value = history.Value{}
 	}

@@ -223,8 +223,12 @@ func (k *Knowledge) towards(p *mapping.Parameter, s Sighting, target ot.Value) b
 
 // CatchingUp reports whether the latest value sent is best explained as not shown yet.
 func (k *Knowledge) CatchingUp(p *mapping.Parameter, now holds.Span) bool {
-	mayBeStopped := IsSafe(p, k.Shown.Value) || p.Verb == decide.Mode && len(p.Safe) == 0
-	return len(k.Unseen) > 0 && !k.Displaced && (!mayBeStopped || now-k.Latest().At <= restartGap && !k.Latest().restored)
+	return len(k.Unseen) > 0 && !k.Displaced && (!k.MayBeStopped(p) || now-k.Latest().At <= restartGap && !k.Latest().restored)
+}
+
+// MayBeStopped reports whether a reading that lacks the latest value may be somebody's stop.
+func (k *Knowledge) MayBeStopped(p *mapping.Parameter) bool {
+	return IsSafe(p, k.Shown.Value) || p.Verb == decide.Mode && len(p.Safe) == 0
 }
 
 // RoundsLast reports whether the device shows Last only roughly, and may yet be on its way there.

@@ -38,11 +38,16 @@ func (p *Plan) countDenied() {
 }
 
 // CourseJudged is courseSeen, with the item's write if that was denied and counts.
+// It leaves out a reading that may only be late, or a stop would take a running motor for stopped, and begin no dwell time.
 func (p *Plan) CourseJudged(it *Item) *history.Course {
-	if it != p.Decisive || p.asked == nil {
-		return p.courseSeen(it)
+	found := p.courseOf(it)
+	if !it.mayYetShow {
+		found = p.courseSeen(it)
 	}
-	c := p.courseSeen(it).Copy()
+	if it != p.Decisive || p.asked == nil {
+		return found
+	}
+	c := found.Copy()
 	c.SetAsked(p.Client.Name, p.asked)
 	return &c
 }

@@ -93,7 +93,7 @@ func (p *Plan) compare(it *Item, s history.Sighting, stops bool, now holds.Span)
 	}
 	catchingUp := again && s.Value.Known() && k.CatchingUp(parameter, now)
 	if again && len(k.Unseen) > 0 && !catchingUp {
-		it.From = s.Value
+		it.From, it.mayYetShow = s.Value, !k.Displaced
 	}
 	if it.Point.Keepalive && !it.To.Safe {
 		alive := k.KeepsAlive(parameter, to, now)

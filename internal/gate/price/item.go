@@ -48,6 +48,8 @@ type Item struct {
 	sighted bool
 	// FromUnread counts from the last value that was sent or read, since the request waits for no read.
 	FromUnread bool
+	// mayYetShow counts from its reading, although the same value is still on its way.
+	mayYetShow bool
 	// assumed is measured from an earlier step of its recipe.
 	assumed bool
 	// Unreadable names what had to be read, and could not be.
@@ -63,7 +65,8 @@ type Item struct {
 	Repeats, Rewrites bool
 	// inDoubt has bits that must be kept, and may not be as they were read.
 	// Undoes is such a field in a stop, which gives it an older value than the last one sent.
-	inDoubt, Undoes bool
+	// Resent is a field that a write in units fills with a sent value which is not shown yet.
+	inDoubt, Undoes, Resent bool
 
 	// The other items of the request give these.
 

@@ -160,4 +160,6 @@ func (p *Plan) keepNeighbour(it *Item, stops bool, now holds.Span) {
 	}
 	it.resolve(raw, exponent)
 	it.From, p.fills = it.To.Value, append(p.fills, it.Point.Writes(raw)...)
+	// The seconds in which a start may be repeated run from its own client's last write.
+	it.Resent = !it.Undoes && (it.To.Safe || !k.MayBeStopped(parameter))
 }
