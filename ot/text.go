@@ -64,16 +64,20 @@ func AppendDecimal(b []byte, f float64) []byte {
 	return b
 }
 
-// ParseNumber reads a finite decimal or 0x number, keeping integers exact.
+// ParseNumber reads a finite decimal or 0x number, keeping integers exact. As in TOML, an underscore may stand between two digits.
 func ParseNumber(text string) (Value, bool) {
-	// The functions of strconv also take Go's own spellings, such as 1_5 and -0x1p3, and a sign after the prefix.
-	base, allowed := 10, "0123456789+-.eE"
-	if digits, ok := strings.CutPrefix(strings.ToLower(text), "0x"); ok {
-		text, base, allowed = digits, 16, "0123456789abcdef"
+	// The functions of strconv also take Go's own spellings, such as -0x1p3, and a sign after the prefix.
+	base, digits, signs := 10, "0123456789", "+-.eE"
+	if rest, ok := strings.CutPrefix(strings.ToLower(text), "0x"); ok {
+		text, base, digits, signs = rest, 16, "0123456789abcdef", ""
 	}
-	if strings.Trim(text, allowed) != "" {
-		return Value{}, false
+	isDigit := func(at int) bool { return 0 <= at && at < len(text) && strings.IndexByte(digits, text[at]) >= 0 }
+	for at, c := range text {
+		if !isDigit(at) && !strings.ContainsRune(signs, c) && (c != '_' || !isDigit(at-1) || !isDigit(at+1)) {
+			return Value{}, false
+		}
 	}
+	text = strings.ReplaceAll(text, "_", "")
 	if n, err := strconv.ParseInt(text, base, 64); err == nil {
 		return Integer(Int64, n), true
 	}
