@@ -44,14 +44,14 @@ func (d *Daemon) takeHalts(stateDir string) {
 	changes, err := readHalts(path)
 	_, storeless := d.store.(*haltsOnly)
 	switch {
-	case errors.Is(err, fs.ErrNotExist), err != nil && storeless:
+	case errors.Is(err, fs.ErrNotExist), storeless && !isThere(path):
 		return
 	case err != nil:
 		d.Gate.FreezeUntilSeen("what was frozen or disabled while the store could not be used cannot be read from " + haltsName)
 	default:
 		d.Gate.MergeHalts(changes)
 	}
-	if storeless {
+	if storeless || d.journal != nil && !d.journal.Active {
 		return
 	}
 	d.run(func(ctx context.Context) {
@@ -72,6 +72,12 @@ func (d *Daemon) takeHalts(stateDir string) {
 			d.log.Warn("each start will freeze or disable again what this file has", "file", path, "error", err)
 		}
 	})
+}
+
+// isThere is false too where the folder cannot be searched, which the store's own fault explains.
+func isThere(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 // haltsOnly is a noStore that keeps the halts in a file of their own. With no store, none can be ended.

@@ -34,6 +34,8 @@ func (m *Member) inherit(d *Daemon, cfg *config.Config) (err error) {
 	if len(j.Differs) > 0 {
 		d.Gate.FreezeUntilSeen(fmt.Sprintf("member %s has taken over with other rules than %s had: %.800s", m.cluster.Member, j.From, cluster.Listed(j.Differs)))
 	}
+	// This box may have run alone before.
+	d.takeHalts(cfg.StateDir)
 	j.Serve(d.Gate.Merge)
 	d.eachSecond(d.followAddress, func() {})
 	return nil

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -66,4 +67,40 @@ func TestAHaltThatNoFileTakesIsNotConfirmedAndOneThatCannotBeReadFreezes(t *test
 	must(t, os.WriteFile(g.state(haltsFile), []byte(`{"freeze":{"gate`), 0o600))
 	g.start()
 	contains(t, g.cli("status"), "FROZEN", haltsFile)
+}
+
+func TestAFileOfHaltsThatCannotBeReadStillFreezesAfterASecondRunWithNoStore(t *testing.T) {
+	t.Parallel()
+	g, _ := startOven(t, "")
+	g.stop()
+	must(t, os.WriteFile(g.state(haltsFile), []byte(`{"freeze":{"gate`), 0o600))
+	g.withStoreAway(func() { g.cli("point", "disable", "oven.temp_sp") })
+	g.start()
+	contains(t, g.cli("status"), "FROZEN", haltsFile)
+}
+
+func TestAFreezeThatWasGivenWithNoStoreOutlastsARestore(t *testing.T) {
+	t.Parallel()
+	g, _ := startOven(t, "")
+	backup := filepath.Join(t.TempDir(), "backup")
+	g.cli("backup", backup)
+	g.stop()
+	must(t, os.WriteFile(g.state(store.FileName), nil, 0o600))
+	g.start()
+	g.cli("freeze", "--reason", "gas leak")
+	g.stop()
+	g.cli("restore", backup)
+	g.start()
+	contains(t, g.cli("status"), "gas leak")
+}
+
+func TestAFreezeThatWasGivenWithNoStoreIsInForceInTheClusterThatTheBoxBegins(t *testing.T) {
+	t.Parallel()
+	c := newTrio(t, nil)
+	c.b.edit(c.b.section, "\n# alone\n")
+	c.b.start()
+	c.b.stop()
+	c.b.withStoreAway(func() { c.b.cli("freeze", "--reason", "gas leak") })
+	c.b.edit("\n# alone\n", c.b.section)
+	contains(t, c.startEach((*gateway).start).cli("status"), "FROZEN", "gas leak")
 }
