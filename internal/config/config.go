@@ -42,6 +42,8 @@ type Config struct {
 
 	// SitePacks stand in the order of the file.
 	SitePacks []*SitePack
+	// SitePacksDigest covers them all. It is empty if there is none.
+	SitePacksDigest string
 
 	Devices map[string]*Device
 	Clients map[string]*Client

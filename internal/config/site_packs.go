@@ -1,6 +1,7 @@
 package config
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -80,6 +81,7 @@ func (d *Device) SiteRulesName(parameter *mapping.Parameter) bool { return d.rul
 // AddSitePack is for a configuration that is still being made.
 func (c *Config) AddSitePack(s *SitePack) {
 	c.SitePacks = append(c.SitePacks, s)
+	c.SitePacksDigest = fmt.Sprintf("%x", sha256.Sum256([]byte(c.SitePacksDigest+s.Pack.Digest)))
 	for _, rule := range s.Pack.Rules {
 		for _, o := range rule.Operands {
 			d, parameter := c.Devices[o.Device], o.Point.Parameter

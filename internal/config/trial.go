@@ -68,7 +68,7 @@ func (c *Config) WithSitePack(pack *mapping.Pack) (*Config, error) {
 
 func (c *Config) withoutSitePacks() *Config {
 	trial := new(*c)
-	trial.Devices, trial.SitePacks = map[string]*Device{}, nil
+	trial.Devices, trial.SitePacks, trial.SitePacksDigest = map[string]*Device{}, nil, ""
 	for name, d := range c.Devices {
 		trial.Devices[name] = new(*d)
 		trial.Devices[name].rulesOn = nil

@@ -144,7 +144,7 @@ func (p *passage) record(now holds.Instant) *audit.Record {
 func (p *passage) repeatKey(*audit.Record) record.Key { return record.RequestKey(p.Plan, p.found, "") }
 
 func (p *passage) holdDetail() state.Detail {
-	return state.Detail{Base: p.Device.Pack.Base, Request: p.FunctionRequest(), Offer: p.Offer(p.Client, p.Session)}
+	return state.Detail{Base: p.Device.Pack.Base, SitePacks: p.Config.SitePacksDigest, Request: p.FunctionRequest(), Offer: p.Offer(p.Client, p.Session)}
 }
 
 func (p *passage) alongside(e *state.Entry, r *audit.Record) {

@@ -154,6 +154,11 @@ func (g *Gate) DisabledAmong(device string, points []*mapping.Point) []bool {
 func (g *Gate) followDisabled(e *state.Entry) {
 	for id, before := range g.state.DisabledPoints() {
 		if d, b := before.DeviceIn(g.Config()), *before; d != nil {
+			// One device has its name, and another its address. Either may be the machine that was meant.
+			if named, kept := g.Config().Devices[b.Device], b; named != nil && named != d && named.Pack.Point(b.Point) != nil {
+				kept.Follow(named)
+				state.Put(e, state.DisabledPoints, record.NewID(), kept)
+			}
 			if b.Follow(d); len(b.Bits) != len(before.Bits) || b.Device != before.Device || b.Upstream != before.Upstream || b.Point != before.Point {
 				state.Put(e, state.DisabledPoints, id, b)
 			}

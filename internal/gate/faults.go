@@ -31,6 +31,11 @@ func (g *Gate) MergeHalts(halts []store.Change) {
 		given = append(given, c)
 	}
 	g.Merge("", store.Entry{Changes: given})
+	// The configuration may have changed since they were given.
+	_, _ = g.enact(func(e *state.Entry) error {
+		g.followDisabled(e)
+		return nil
+	})
 }
 
 // LastPack returns the digest and the base of the pack that a stored state has for a device. The digest is empty if it has none.

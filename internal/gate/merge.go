@@ -130,7 +130,7 @@ func mergeHold(e *state.Entry, other *state.Hold) {
 		e.Holds.Reject(own.ID, other.Answer)
 		rejected := *e.Holds.Get(own.ID)
 		// An approval given here has set an earlier one.
-		rejected.Deadline = other.Deadline
+		rejected.Deadline, rejected.Detail.Physical = other.Deadline, other.Detail.Physical
 		e.Holds.Put(rejected)
 	default:
 		e.Holds.Extend(other, record.NewID(), other.Client)

@@ -40,7 +40,7 @@ func (g *Gate) Reload(next *config.Config, by string) (records []*audit.Record, 
 		}
 		e.Record(reload)
 		records = changes.Save(e, by)
-		g.endRemapped(e, func(h *state.Hold) bool { return outdated(next, h) || siteRulesChanged(cfg, next, h) })
+		g.endRemapped(e, func(h *state.Hold) bool { return outdated(next, h) })
 		holdsLeft = len(g.remapped) > 0
 		e.Holds.EndAll(holds.ApproverChanged, func(h *state.Hold) bool { return lostApprover(cfg, next, h) })
 		renames = g.followClients(e, next)
@@ -90,20 +90,16 @@ func (g *Gate) endSomeRemapped(d *holds.Draft[state.Detail]) {
 	g.remapped = g.remapped[len(some):]
 }
 
-// outdated reports whether no request could match a hold any more, or its client may no longer write one of its points.
+// outdated reports whether no request could match a hold any more, or its client may no longer write one of its points,
+// or it is about a rule and the site packs are no longer those that its operator would go by.
 func outdated(cfg *config.Config, h *state.Hold) bool {
 	client, d := cfg.Clients[h.Client], cfg.Devices[h.Detail.Device]
 	remapped := h.Detail.Device != "" && (d == nil || !d.Protected() || d.Pack.Digest != h.Detail.Mapping || d.Pack.Base != h.Detail.Base)
-	return client == nil || remapped || slices.ContainsFunc(h.Points, func(ref string) bool {
+	otherRules := h.Detail.SitePacks != cfg.SitePacksDigest && slices.ContainsFunc(h.Exceeds, func(excess holds.Excess) bool { return mapping.IsRule(excess.Rule) })
+	return client == nil || remapped || otherRules || slices.ContainsFunc(h.Points, func(ref string) bool {
 		device, point, err := cfg.FindPoint(ref)
 		return err == nil && !client.Write.Has(device.Name, point.Parameter)
 	})
-}
-
-// siteRulesChanged reports whether a hold is about a rule, and the site packs are no longer those that its operator would go by.
-func siteRulesChanged(cfg, next *config.Config, h *state.Hold) bool {
-	return slices.ContainsFunc(h.Exceeds, func(excess holds.Excess) bool { return mapping.IsRule(excess.Rule) }) &&
-		!slices.EqualFunc(cfg.SitePacks, next.SitePacks, func(a, b *config.SitePack) bool { return a.Pack.Digest == b.Pack.Digest })
 }
 
 // lostApprover reports whether a hold that waits for a second person can no longer tell the first from the others.
@@ -117,8 +113,8 @@ func (p *passage) overtaken(q *holds.Question) bool {
 	if cfg == p.Config {
 		return false
 	}
-	h := &state.Hold{Question: *q, Detail: state.Detail{Device: p.Device.Name, Mapping: p.Device.Pack.Digest, Base: p.Device.Pack.Base}}
-	return outdated(cfg, h) || siteRulesChanged(p.Config, cfg, h)
+	h := &state.Hold{Question: *q, Detail: state.Detail{Device: p.Device.Name, Mapping: p.Device.Pack.Digest, Base: p.Device.Pack.Base, SitePacks: p.Config.SitePacksDigest}}
+	return outdated(cfg, h)
 }
 
 // maxProblem bounds the characters that a record keeps of why a reload was refused.

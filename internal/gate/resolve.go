@@ -9,6 +9,7 @@ import (
 	"reeflexd/decide/holds"
 	"reeflexd/internal/audit"
 	"reeflexd/internal/config"
+	"reeflexd/internal/gate/history"
 	"reeflexd/internal/gate/price"
 	"reeflexd/internal/gate/state"
 )
@@ -59,6 +60,7 @@ func (g *Gate) answer(e *state.Entry, h *state.Hold, choice Choice, person *conf
 	case h.Status != holds.Pending:
 		return notResolvable(h)
 	case choice == Reject:
+		e.Holds.Amend(h.ID, func(d *state.Detail) { d.Physical = physicalOf(g.Config(), h.Points) })
 		e.Holds.Reject(h.ID, answer)
 		return nil
 	}
@@ -72,6 +74,16 @@ func (g *Gate) answer(e *state.Entry, h *state.Hold, choice Choice, person *conf
 		e.Record(r)
 	}
 	return nil
+}
+
+func physicalOf(cfg *config.Config, refs []string) map[string][]string {
+	physical := map[string][]string{}
+	for _, ref := range refs {
+		if d, point, err := cfg.FindPoint(ref); err == nil {
+			physical[ref] = history.NewPoint(d, point.Parameter).Physical
+		}
+	}
+	return physical
 }
 
 // A notNow refuses an answer that may be given later.

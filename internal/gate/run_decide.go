@@ -126,7 +126,7 @@ func (q *runRequest) record(now holds.Instant) *audit.Record {
 func (q *runRequest) repeatKey(r *audit.Record) record.Key { return record.RecipeKey(q.Recipe, r) }
 
 func (q *runRequest) holdDetail() state.Detail {
-	return state.Detail{Base: q.On.Pack.Base, Offer: q.Offer(q.turn.Client, q.turn.Session)}
+	return state.Detail{Base: q.On.Pack.Base, SitePacks: q.turn.Config.SitePacksDigest, Offer: q.Offer(q.turn.Client, q.turn.Session)}
 }
 
 func (q *runRequest) alongside(e *state.Entry, _ *audit.Record) {

@@ -32,6 +32,7 @@ func (g *Gate) followUpstreams(e *state.Entry, before map[string]string, histori
 		if from == "" {
 			continue
 		}
+		g.moveRejections(e, from, to)
 		charges, points := g.chargesMoved(from, to, e.Now), 0
 		e.Charges = append(e.Charges, charges...)
 		for key, past := range histories {
@@ -77,6 +78,26 @@ func (g *Gate) chargesMoved(from, to string, now holds.Instant) (charges []budge
 		}
 	}
 	return lacking(ledger, nil, charges, now)
+}
+
+// moveRejections adds the new addresses to each rejection, for a name that changes later.
+func (g *Gate) moveRejections(e *state.Entry, from, to string) {
+	for _, h := range g.state.Holds().All() {
+		if e.Now.Reached(h.Deadline) {
+			continue
+		}
+		physical, added := maps.Clone(e.Holds.Get(h.ID).Detail.Physical), false
+		for ref, addresses := range h.Detail.Physical {
+			for _, address := range addresses {
+				if at, moved := movedKey(address, from, to); moved && !slices.Contains(physical[ref], at) {
+					physical[ref], added = append(slices.Clip(physical[ref]), at), true
+				}
+			}
+		}
+		if added {
+			e.Holds.Amend(h.ID, func(d *state.Detail) { d.Physical = physical })
+		}
+	}
 }
 
 // followTrips gives each trip its device's present name and address, so that it is found after the other of the two has changed as well.

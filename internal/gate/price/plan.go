@@ -61,7 +61,7 @@ type Plan struct {
 	inForce []ot.Value
 	// fills has the fields that a write in units must send along with its own.
 	fills []ot.Write
-	// rejections has, by point, the writes that operators have rejected. It is made when it is needed.
+	// rejections has, by name and by physical address, the writes that operators have rejected. It is made when it is needed.
 	rejections map[string][]rejectedWrite
 
 	Price

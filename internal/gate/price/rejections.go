@@ -38,12 +38,18 @@ func (p *Plan) rejection(it *Item, held bool) *state.Hold {
 					if p.rejections == nil {
 						p.rejections = map[string][]rejectedWrite{}
 					}
-					p.rejections[w.Point] = append(p.rejections[w.Point], rejectedWrite{w, h})
+					for _, key := range append([]string{w.Point}, h.Detail.Physical[w.Point]...) {
+						p.rejections[key] = append(p.rejections[key], rejectedWrite{w, h})
+					}
 				}
 			}
 		}
 	}
-	for _, rejected := range p.rejections[it.History.Ref] {
+	found := p.rejections[it.History.Ref]
+	for _, address := range it.History.Physical {
+		found = append(slices.Clip(found), p.rejections[address]...)
+	}
+	for _, rejected := range found {
 		if asked := it.values(); closes(it.Point.Parameter, rejected.Write, &asked, held) {
 			return rejected.hold
 		}

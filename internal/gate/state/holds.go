@@ -12,7 +12,7 @@ import (
 // Hold is an action that waits for an operator, and what became of it.
 type Hold = holds.Hold[Detail]
 
-// Detail is what an operator is shown. Only Given and Result are ever added to it.
+// Detail is what an operator is shown. Only Given, Physical and Result are ever added to it.
 type Detail struct {
 	DecisionID string      `json:"decision_id"`
 	Rule       decide.Rule `json:"rule"`
@@ -26,6 +26,8 @@ type Detail struct {
 	Mapping string        `json:"mapping,omitzero"`
 	Base    int           `json:"base,omitzero"`
 	Writes  []audit.Write `json:"writes,omitempty"`
+	// SitePacks is the digest of the site packs under which it was raised.
+	SitePacks string `json:"site_packs,omitzero"`
 	// Request is the whole message of a vendor function, in hex, since it has no value to show.
 	Request string `json:"request,omitzero"`
 	// Recipe is set where the writes are the steps of one.
@@ -41,6 +43,8 @@ type Detail struct {
 
 	// Given is the grant that answered the offer: its own, or another that adds to the same limits.
 	Given *Grant `json:"given,omitzero"`
+	// Physical is set by a rejection. It has the addresses of each point, so that no new name of a point or a device leads round it.
+	Physical map[string][]string `json:"physical,omitempty"`
 	// Result is set once the write or the recipe that used the approval is over.
 	Result *Result `json:"result,omitzero"`
 }
