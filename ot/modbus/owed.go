@@ -1,6 +1,13 @@
 package modbus
 
-import "time"
+import (
+	"os"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"reeflexd/internal/disk"
+)
 
 // Owed is a request on an RTU line whose reply may yet come. The next relay must know it, or would take that reply for another's.
 type Owed struct {
@@ -10,8 +17,32 @@ type Owed struct {
 	Until    time.Time `json:"until"`
 }
 
-// Owed lists the replies that are still awaited. After Close it has those of the requests that were under way too.
-func (r *Relay) Owed() (owed []Owed) {
+// ReadOwed returns what SaveOwed has left, if anything.
+func ReadOwed(path string) (owed []Owed, err error) {
+	content, err := os.ReadFile(path)
+	if os.IsNotExist(err) {
+		return nil, nil
+	} else if err == nil {
+		err = json.Unmarshal(content, &owed)
+	}
+	return owed, err
+}
+
+// SaveOwed is called after Close, so that the requests that were under way count too. With none, it leaves no file.
+func (r *Relay) SaveOwed(path string) error {
+	owed := r.owed()
+	if len(owed) == 0 {
+		_ = os.Remove(path) // Whatever it lists has come or lapsed.
+		return nil
+	}
+	content, err := json.Marshal(owed)
+	if err != nil {
+		return err
+	}
+	return disk.Replace(path, content)
+}
+
+func (r *Relay) owed() (owed []Owed) {
 	for _, u := range r.upstreams {
 		if b := u.bus; b != nil {
 			b.mu.Lock()

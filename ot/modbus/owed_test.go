@@ -39,7 +39,7 @@ func TestARelayWaitsOnlyForWhatItsOwnDeviceCanStillSend(t *testing.T) {
 			s.RTU, s.Owed = true, []Owed{{s.Upstream, 1, request, soon}}
 			c.change(&s.Owed[0])
 		})
-		if owed := r.relay.Owed(); len(owed) != c.waits || c.waits > 0 && time.Until(owed[0].Until) > long {
+		if owed := r.relay.owed(); len(owed) != c.waits || c.waits > 0 && time.Until(owed[0].Until) > long {
 			t.Errorf("%s: it awaits %v", name, owed)
 		}
 	}
