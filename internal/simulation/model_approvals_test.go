@@ -46,8 +46,12 @@ type question struct {
 
 func (q *question) String() string { return fmt.Sprint(q.client, " ", q.device, " ", q.what, q.shown) }
 
+// touches leaves out a stop that changes nothing, which is shown and needs no approval.
 func (q *question) touches(point string) bool {
-	return slices.ContainsFunc(q.shown, func(w shownWrite) bool { return !w.bound && q.device+"."+w.name() == point })
+	return slices.ContainsFunc(q.shown, func(w shownWrite) bool {
+		idle := w.safe() && slices.Equal(w.froms, []int{w.value})
+		return !w.bound && !idle && q.device+"."+w.name() == point
+	})
 }
 
 // asks reports whether a wish has the targets that were shown, and no step that is larger or goes the other way.
