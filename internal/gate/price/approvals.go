@@ -76,6 +76,10 @@ func (p *Plan) coveredBy(h *state.Hold) bool {
 	if !p.sameDevice(h) || h.Detail.Recipe != nil || h.Detail.Request != p.FunctionRequest() {
 		return false
 	}
+	// Most of a client's holds are about other points, and each trial of a refusal asks them all.
+	if len(h.Points) > 0 && !p.Any(func(it *Item) bool { return it.Writable() && it.History.Ref == h.Points[0] }) {
+		return false
+	}
 	shown, found := make(map[string]*audit.Write, len(h.Detail.Writes)), map[string]bool{}
 	for i := range h.Detail.Writes {
 		shown[h.Detail.Writes[i].Point] = &h.Detail.Writes[i]
