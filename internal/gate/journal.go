@@ -82,7 +82,7 @@ func (g *Gate) ageHoldsOf(client string, now holds.Instant) {
 }
 
 func (g *Gate) saveHistories(e *state.Entry) {
-	g.history.SaveDue(e.Now.Uptime, func(h *history.History) { state.Put(e, state.Points, h.Key, &h.Stored) })
+	g.history.SaveDue(func(h *history.History) { state.Put(e, state.Points, h.Key, &h.Stored) })
 }
 
 // whenOver settles a commit that was given up on, without waiting for it. The mutex is held, also for settle.

@@ -28,7 +28,7 @@ func (p *passage) saveAsSent(e *state.Entry) {
 				stored.NoteJudged()
 			}
 			state.Put(e, state.Points, it.History.Key, &stored)
-			p.savedAsSent, it.History.Saved = append(p.savedAsSent, i), e.Now.Uptime
+			p.savedAsSent, it.History.SavedRenewal = append(p.savedAsSent, i), stored.Renewed.Uptime
 			it.History.UnderWay++
 		}
 	}

@@ -36,7 +36,8 @@ type History struct {
 	UnderWay int
 	// Unsaved waits for the daemon's stop, and due only for the next tick.
 	Unsaved, due bool
-	Saved        holds.Span
+	// SavedRenewal is the time of the last renewal that the disk was given.
+	SavedRenewal holds.Span
 }
 
 // Stored is what a restart keeps of a history.
@@ -95,7 +96,7 @@ func (h *History) recode(encoding string) {
 
 // RenewalIsDue keeps a keepalive on disk young enough to outlast a crash, with as few commits as that takes.
 func (h *History) RenewalIsDue(p *mapping.Parameter, now holds.Span) bool {
-	return p.Lapse > 0 && now-h.Saved >= holds.Span(max(p.Lapse/2, time.Second))
+	return p.Lapse > 0 && now-h.SavedRenewal >= holds.Span(max(p.Lapse/2, time.Second))
 }
 
 // A Point is what the gate keeps of one parameter, under one configuration.

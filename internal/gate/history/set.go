@@ -102,11 +102,11 @@ func (s *Set) SaveAllSoon() {
 }
 
 // SaveDue leaves a history for later while the disk has a write of it that is still under way.
-func (s *Set) SaveDue(now holds.Span, save func(*History)) {
+func (s *Set) SaveDue(save func(*History)) {
 	s.due = slices.DeleteFunc(s.due, func(h *History) bool {
 		if h.UnderWay == 0 {
 			save(h)
-			h.Unsaved, h.due, h.Saved = false, false, now
+			h.Unsaved, h.due, h.SavedRenewal = false, false, h.Renewed.Uptime
 		}
 		return !h.due
 	})
