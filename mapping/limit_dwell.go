@@ -75,6 +75,12 @@ func (t *Track) arrive(p *Parameter, level Level, at holds.Span) {
 	}
 }
 
+// DwellingAnew begins the dwell time of the track's level again.
+func (t Track) DwellingAnew(p *Parameter, at holds.Span) Track {
+	t.arrive(p, t.Level(), at)
+	return t
+}
+
 func (d *draft) readDwell(field tomlfile.Field) (list []Dwell) {
 	const hint = `write it as { stopped = "5m" }, with names from the point's values`
 	if field.Present() && !field.IsTable() {

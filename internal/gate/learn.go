@@ -179,9 +179,9 @@ func (p *passage) setCourse(m *history.Point, course *history.Course) {
 	if m.Course == course {
 		return
 	}
-	// A noisy reading moves the course all the time, so only a dwell time is worth a commit of its own.
+	// A noisy reading moves the course all the time, so only a dwell time or a stop is worth a commit of its own.
 	if m.Course = course; p.Device.Protected() {
-		if m.Unsaved = true; course.Stays != before.Stays {
+		if m.Unsaved = true; course.Stays != before.Stays || course.Ended != before.Ended {
 			p.gate.history.SaveSoon(m.History)
 		}
 	}

@@ -108,6 +108,9 @@ func (g *Gate) judgeRun(q *runRequest, now holds.Instant) error {
 	}
 	g.ageHoldsOf(q.Client.Name, now)
 	q.Judge(g.viewOn(q.On, now, false))
+	for m, course := range q.Found {
+		q.turn.setCourse(m, course)
+	}
 	// Each run has records of its own, so one that neither changes nor stops anything comes from its client's allowance.
 	idle := q.Verdict.Decision == decide.Allow && !slices.ContainsFunc(q.Plans, func(p *price.Plan) bool { return p.Any((*price.Item).Charged) || p.StopsAfresh() })
 	switch {

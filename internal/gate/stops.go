@@ -22,12 +22,13 @@ func (p *passage) noteStops(outcome ot.Outcome, now holds.Span) {
 		return
 	}
 	running, rewritten := p.Running()
-	cyclic, last, written := p.StopsCyclically(), p.LastStop(), map[*history.Point]bool{}
+	cyclic, last, written := p.StopsCyclically(), p.LastStop(), map[*history.Point]*price.Item{}
 	p.gate.history.Stops++
+	inStep := true
 	for i := range p.Items {
 		it := &p.Items[i]
 		if it.Reaches() && len(p.Concerned) > 0 {
-			written[it.History] = true
+			written[it.History] = it
 		}
 		if !it.WritesStop() {
 			continue
@@ -36,7 +37,7 @@ func (p *passage) noteStops(outcome ot.Outcome, now holds.Span) {
 		s, repeated := m.Stoppers[p.Client.Name]
 		switch {
 		case !repeated || !s.InStep(now, p.Settle()):
-			s.Idle = 0
+			s.Idle, inStep = 0, false
 		case running == rewritten:
 			s.Idle++
 		case s.Idle < history.IdleRepeats:
@@ -60,15 +61,15 @@ func (p *passage) noteStops(outcome ot.Outcome, now holds.Span) {
 		if !m.Stopped {
 			m.Stopped, m.StoppedBy = true, p.gate.history.Stops
 		}
+		it := written[m]
 		switch of := c.Parameter; {
-		case written[m] || len(of.MinDwell) == 0:
-		case len(of.Safe) > 0 && (c.Named || !cyclic):
-			p.setCourse(m, m.Course.Found(of, of.LevelOf(of.Safe[0]), now))
-		case c.Named:
-			// A start in a register of its own is not started at 0.
-			p.setCourse(m, m.Course.Found(of, 0, now))
+		case !of.HasTrack() || !c.Named && cyclic:
+		case !c.Named && inStep && len(of.Safe) == 0:
+			// A stop never turns cyclic beside the cyclic writes of a mode that cannot be read, and each would count as a start.
+		case it == nil || len(of.Safe) == 0 && !history.StartsSomething(it.To.Value):
+			p.setCourse(m, m.Course.Stopped(c, it != nil, now))
 		}
-		if !written[m] && m.NoteStop(c, news, cyclic, now, p.Settle()) && p.Device.Protected() {
+		if it == nil && m.NoteStop(c, news, cyclic, now, p.Settle()) && p.Device.Protected() {
 			p.gate.history.SaveSoon(m.History)
 		}
 	}

@@ -31,6 +31,10 @@ type Course struct {
 	Asked map[string]mapping.Track `json:"asked,omitempty"`
 	// ExemptUntil is when each exemption ends, or 0 while it has not begun.
 	ExemptUntil [exemptions]holds.Span `json:"exempt_until,omitzero"`
+	// Ended is set from a stop of another point that concerns this one, until the next start.
+	// Started is set from a start that has no safe value until such a stop, also if its register goes back to 0 at once.
+	Ended   bool `json:"ended,omitzero"`
+	Started bool `json:"started,omitzero"`
 }
 
 // Copy returns a course that may be changed, but for its maps.
@@ -72,7 +76,7 @@ func (c *Course) SeenBy(client string) Course {
 		}
 		return nil
 	}
-	return Course{c.Track, only(c.Own), only(c.Asked), c.ExemptUntil}
+	return Course{c.Track, only(c.Own), only(c.Asked), c.ExemptUntil, c.Ended, c.Started}
 }
 
 // Found returns the course with its point at some level that no write has given it.
@@ -85,12 +89,35 @@ func (c *Course) Found(p *mapping.Parameter, level mapping.Level, at holds.Span)
 	return &next
 }
 
+// Stopped returns the course after a stop of another point. With cleared, that request also writes 0 to this one, which is a move of its own.
+func (c *Course) Stopped(by Concern, cleared bool, at holds.Span) *Course {
+	p, next := by.Parameter, c.Copy()
+	if !p.HasTrack() {
+		return c
+	}
+	switch {
+	case len(p.Safe) > 0:
+		next.Track = next.Track.Found(p, p.LevelOf(p.Safe[0]), at)
+	case !by.Named || len(p.MinDwell) == 0:
+	case next.Started && next.Level() == 0:
+		next.Track = next.DwellingAnew(p, at)
+	case !cleared:
+		// A start in a register of its own is not started at 0.
+		next.Track = next.Track.Found(p, 0, at)
+	}
+	next.Ended, next.Started = true, next.Started && !by.Named
+	if c != nil && c.Ended && c.Started == next.Started && c.At == next.At {
+		return c
+	}
+	return new(next)
+}
+
 // recoded keeps what is counted, and forgets the levels, which meant something else.
 func (c *Course) recoded() *Course {
 	if c == nil {
 		return nil
 	}
-	return &Course{Track: mapping.Track{Counted: c.Counted}, ExemptUntil: c.ExemptUntil}
+	return &Course{Track: mapping.Track{Counted: c.Counted}, ExemptUntil: c.ExemptUntil, Ended: c.Ended, Started: c.Started}
 }
 
 // CourseTerms is all in the pack that the course of a point depends on.

@@ -34,6 +34,8 @@ type Knowledge struct {
 
 	// Renewed is when a keepalive's period last began, and is zero if nothing is kept alive.
 	Renewed holds.Instant `json:"renewed,omitzero"`
+	// FellBack is when that period ran out, if the latest read shows a safe value after it.
+	FellBack holds.Span `json:"fell_back,omitzero"`
 
 	// Stopped is set from a stop that concerns the parameter until its next change.
 	Stopped bool `json:"stopped,omitzero"`
@@ -96,6 +98,7 @@ func (k *Knowledge) Current() ot.Value {
 // It writes to no list, so that a copy can be asked.
 func (k *Knowledge) See(p *mapping.Parameter, s Sighting, settle holds.Span) (missing ot.Value, elsewhere bool) {
 	k.Resolution = max(k.Resolution, s.Resolution)
+	k.FellBack = k.fellBack(p, s)
 	read, reported := s.Value.Known(), k.Displaced
 	moved := read && k.Shown.Known() && !k.Same(s.Value, k.Shown.Value)
 	astray := moved && !k.onTheWay(p, s)
@@ -251,6 +254,14 @@ func (k *Knowledge) KeptAliveUnread(p *mapping.Parameter, now holds.Span) (_ ot.
 func (k *Knowledge) Lapsed(p *mapping.Parameter, now holds.Span) bool {
 	latest := k.Latest().Value
 	return p.Keepalive && latest.Known() && !k.Displaced && !k.KeepsAlive(p, latest.Value, now) && !IsSafe(p, latest.Value) && !IsSafe(p, k.Shown.Value)
+}
+
+func (k *Knowledge) fellBack(p *mapping.Parameter, s Sighting) holds.Span {
+	end := k.Renewed.Uptime + holds.Span(p.Lapse)
+	if p.Lapse == 0 || k.Renewed.Wall.IsZero() || s.At < end || k.Displaced || !IsSafe(p, s.Value) || IsSafe(p, k.Latest().Value.Value) {
+		return 0
+	}
+	return end
 }
 
 // Interrupted reports whether a stop may have ended what the point's register still shows.

@@ -3,6 +3,7 @@ package price
 import (
 	"slices"
 
+	"reeflexd/internal/gate/history"
 	"reeflexd/mapping"
 	"reeflexd/ot"
 )
@@ -46,8 +47,9 @@ func (it *Item) knownOrStandstill(from ot.Value) ot.Value {
 }
 
 // countFromJudged has a write meet max_step from the last value that was judged too. Else a small step from a carried value would get round it.
+// No limit judges a move toward safe, so that leaves it to the next start.
 func (it *Item) countFromJudged() {
-	if it.Known.Unjudged && it.Reaches() && !it.Carried && !it.Stops() && !it.idle() && !it.Repeats {
+	if it.Known.Unjudged && it.Reaches() && !it.Carried && !it.Stops() && !it.idle() && !it.Repeats && !it.towardSafe {
 		it.inForce, it.JudgedAtStart = append(it.inForce, it.before()), true
 	}
 }
@@ -86,10 +88,11 @@ func (p *Plan) bringInCarried() {
 		case it.JudgedAtStart && !it.Implied && it.Point.Move(it.before(), it.To).Step > it.move.Step:
 			it.From, it.inForce = it.before(), append(it.inForce, it.From)
 			p.describe(it)
-		case it.bound || it.Counts && !it.free() && it.Verdict.Rule != RuleRepeated:
+		case it.bound || it.Counts && !it.free() && it.Verdict.Rule != RuleRepeated && !(it.towardSafe && it.Known.Unjudged):
 		case it.Known.Unjudged && !it.assumed:
 			it.From, it.inForce = it.before(), append(it.inForce, it.before())
 			it.Counts, it.permitted, it.JudgedAtStart, it.Unchanged, it.Repeats, it.Carried = true, true, true, false, false, false
+			it.towardSafe, it.exempt[history.TowardSafe] = false, false
 			p.describe(it)
 			p.judgeItem(it)
 		default:

@@ -8,6 +8,7 @@ import (
 	"reeflexd/decide/holds"
 	"reeflexd/internal/gate/history"
 	"reeflexd/mapping"
+	"reeflexd/ot"
 )
 
 // courseOf is the course of an item's point, after the earlier steps of its recipe.
@@ -21,11 +22,13 @@ func (p *Plan) courseSeen(it *Item) *history.Course {
 	switch {
 	case !parameter.HasTrack() || it.History.Outdated():
 		return c
-	case len(parameter.MinDwell) > 0 && it.Known.StopNamed && it.Known.Interrupted(now):
+	case len(parameter.MinDwell) > 0 && it.Known.StopNamed && it.Known.Interrupted(now), it.assumed && c.Copy().Ended:
 		// Its register may still show the start that a stop has ended.
 		return c
+	case it.Known.FellBack != 0:
+		return c.Found(parameter, parameter.LevelOf(it.Read), it.Known.FellBack)
 	case !it.Known.Lapsed(parameter, now):
-		return c.Found(parameter, parameter.LevelOf(it.From), now)
+		return c.Found(parameter, parameter.LevelOf(it.foundAt()), now)
 	case len(parameter.Safe) == 0:
 		return c
 	case !it.Known.Renewed.Wall.IsZero():
@@ -35,12 +38,31 @@ func (p *Plan) courseSeen(it *Item) *history.Course {
 	return c.Found(parameter, parameter.LevelOf(parameter.Safe[0]), now)
 }
 
+// foundAt is From, but for what current_from says once every sent value has settled.
+func (it *Item) foundAt() ot.Value {
+	switch k, parameter := &it.Known, it.Point.Parameter; {
+	case it.Point.CurrentFrom == nil || len(k.Unseen) > 0 || !it.Read.Known() || it.JudgedAtStart:
+	case !history.Continuous(parameter) && history.IsSafe(parameter, it.Read):
+		// A motor that was stopped elsewhere may keep its start in the written register.
+		return it.Read
+	case it.Point.WriteOnly && k.Last.Value.Known():
+		// Noise around the last value would undo the counted moves bit by bit.
+		return k.Last.Value.Value
+	}
+	return it.From
+}
+
+// starts reports whether an item could set going what a stop has ended.
+func (it *Item) starts() bool {
+	return it.Acts() && !it.To.Safe && history.StartsSomething(it.To.Value)
+}
+
 // shiftOf is an item's write on the track that it has seen. Where nothing could be read for it, it counts from the last write.
 func (p *Plan) shiftOf(it *Item, seen mapping.Track) mapping.Shift {
 	parameter, now := it.Point.Parameter, p.View.Now.Uptime
 	s := mapping.Shift{
 		From: seen.Level(), To: parameter.LevelOf(it.To.Value), At: now,
-		Anew: it.Rewrites, Unchecked: it.To.Safe || it.Carried || it.towardSafe,
+		Anew: it.Rewrites || it.starts() && p.courseOf(it).Copy().Ended, Unchecked: it.To.Safe || it.Carried || it.towardSafe,
 	}
 	neverShown := history.ShownBy(it.Point) == nil
 	if !it.To.Safe && !it.Carried && (it.Known.Lapsed(parameter, now) || !it.From.Known() && !neverShown && !p.repeatsUnread(it)) {
@@ -92,6 +114,12 @@ func (p *Plan) noteShift(it *Item, c *history.Course, sent holds.Span) (news boo
 	}
 	if news = s.From != s.To || s.Anew; news {
 		c.Track = c.After(parameter, s)
+	} else if it.Unchanged && len(it.Known.Unseen) > 0 && !it.Known.Latest().Value.Equal(it.To.Value) {
+		// A stop's neighbour has gone back to an older value in force.
+		c.Track, news = c.Track.Found(parameter, s.To, sent), true
+	}
+	if started := len(parameter.Safe) == 0 && len(parameter.MinDwell) > 0; it.starts() && (c.Ended || c.Started != started) {
+		c.Ended, c.Started, news = false, started, true
 	}
 	if own := c.Own[p.Client.Name]; parameter.OnLimit.Response == mapping.Trip && !p.Stranger && (news || it.Charged() || own.Level() != s.To) {
 		c.SetOwn(p.Client.Name, own.AfterOwn(parameter, ownShift(s, own), it.Charged() && !it.uncounted))
@@ -112,7 +140,14 @@ func (p *Plan) applyOverTime(it *Item) {
 		if !kind.OverTime(parameter) {
 			continue
 		}
-		if x, exceeded := kind.Check(parameter, track, s); exceeded {
+		x, exceeded := kind.Check(parameter, track, s)
+		if !exceeded && kind.InUnits && it.JudgedAtStart {
+			// As with max_step, a small move from a carried value must not get round it.
+			fromJudged := s
+			fromJudged.From = parameter.LevelOf(it.before())
+			x, exceeded = kind.Check(parameter, track, fromJudged)
+		}
+		if exceeded {
 			it.overTime = true
 			p.exceedLimit(it, kind, Overrun{Dimension: kind.Dimension(), Used: x.Used, Cost: x.Cost, Limit: x.Amount, Per: x.Per, Wait: x.Wait})
 		}
@@ -141,6 +176,9 @@ func (p *Plan) limitEdges(it *Item) (edges []float64) {
 	}
 	for _, kind := range mapping.Limits {
 		edges = append(edges, kind.Edges(parameter, track, p.View.Now.Uptime)...)
+		if now := p.View.Now.Uptime; it.Known.Unjudged {
+			edges = append(edges, kind.Edges(parameter, track.Found(parameter, parameter.LevelOf(it.before()), now), now)...)
+		}
 		if bound, limited := kind.On(parameter); limited && kind.InUnits && bound.Per > 0 {
 			left := max(bound.Amount+p.View.Granted(p.Client.Name, it.History, kind)-p.View.Used(p.View.Fullest(it.History, kind)), 0)
 			edges = append(edges, from-left, from+left)

@@ -37,13 +37,17 @@ func (p *Plan) countDenied() {
 	}
 }
 
-// CourseJudged is courseSeen, with the item's write if that was denied and counts.
-// It leaves out a reading that may only be late, or a stop would take a running motor for stopped, and begin no dwell time.
-func (p *Plan) CourseJudged(it *Item) *history.Course {
-	found := p.courseOf(it)
-	if !it.mayYetShow {
-		found = p.courseSeen(it)
+// courseFound leaves out of courseSeen a reading that may only be late, or a stop would take a running motor for stopped, and begin no dwell time.
+func (p *Plan) courseFound(it *Item) *history.Course {
+	if it.mayYetShow {
+		return p.courseOf(it)
 	}
+	return p.courseSeen(it)
+}
+
+// CourseJudged is courseFound, with the item's write if that was denied and counts.
+func (p *Plan) CourseJudged(it *Item) *history.Course {
+	found := p.courseFound(it)
 	if it != p.Decisive || p.asked == nil {
 		return found
 	}

@@ -1,6 +1,7 @@
 package price
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -33,6 +34,8 @@ type Recipe struct {
 	// Priced has the writes of the steps, up to the one that is Refused, if one is.
 	Priced  []audit.Write
 	Refused *Plan
+	// Found has the courses of the points as the read has shown them, before any step.
+	Found map[*history.Point]*history.Course
 }
 
 // NewRecipe plans a call that is resolved.
@@ -65,9 +68,14 @@ func (q *Recipe) Judge(v View) {
 	}
 	spent := map[overrunKey]float64{}
 	courses := map[*mapping.Parameter]*history.Course{}
+	q.Found = map[*history.Point]*history.Course{}
 	for _, p := range q.Plans {
 		p.forecastCourses = courses
 		p.Judge(v)
+		it := p.itemOf(p.Encoded.Step.Target)
+		if it.Reaches() && !it.assumed && !it.JudgedAtStart && !p.DeniedUnread && courses[it.Point.Parameter] == nil {
+			q.Found[it.History] = p.courseFound(it)
+		}
 		q.Priced = append(q.Priced, p.WritesOf()...)
 		if p.Verdict.Decision < q.Verdict.Decision {
 			q.Verdict = p.Verdict
@@ -77,8 +85,13 @@ func (q *Recipe) Judge(v View) {
 			return
 		}
 		p.Encoded.Step.keepPrice(p)
-		if it := p.itemOf(p.Encoded.Step.Target); it.Reaches() {
+		if it.Reaches() {
 			courses[it.Point.Parameter] = p.CourseAfter(it, v.Now.Uptime)
+		}
+		for m, c := range p.Concerned {
+			if m != it.History {
+				courses[c.Parameter] = cmp.Or(courses[c.Parameter], m.Course).Stopped(c, false, v.Now.Uptime)
+			}
 		}
 		q.Governed = q.Governed || p.Governed
 		q.add(p, spent)
