@@ -173,6 +173,21 @@ func TestTheDevicesRefusalAndItsSilenceAreReportedAsSuch(t *testing.T) {
 	r.deviceGot(2)
 }
 
+func TestAStatusThatProvesNothingIsNoRefusal(t *testing.T) {
+	r := newRig(t)
+	c := r.logIn("tuner")
+	var want []ot.Outcome
+	for _, results := range [][]ua.StatusCode{{ua.StatusBadTimeout}, {ua.StatusBadCommunicationError}, {ua.StatusUncertain}, {good, good}} {
+		r.device.Intercept(func(request ua.Request) (ua.Response, bool) {
+			_, ok := request.(*ua.WriteRequest)
+			return &ua.WriteResponse{Results: results}, ok
+		})
+		r.are(c.Write(ut.Item("A", 1.0)), results...)
+		want = append(want, ot.Unanswered)
+		r.outcomesAre(want...)
+	}
+}
+
 func TestMessagesLargerThanEitherEndAcceptsAreRefusedWithoutEndingTheSession(t *testing.T) {
 	r := newRig(t)
 	c := r.dial(ut.Encrypted)

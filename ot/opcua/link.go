@@ -42,10 +42,7 @@ func (l *link) Send(ctx context.Context, _ ot.Lane, claim func() bool) (ot.Outco
 	if l.answer, err = call.wait(waiting); err != nil {
 		return ot.Unanswered, ot.ErrSilent
 	}
-	if !l.answer.Accepted(l.cells.operations) {
-		return ot.DeviceRefused, nil
-	}
-	return ot.Acknowledged, nil
+	return l.answer.Outcome(l.cells.operations)
 }
 
 // tell gives the client the device's own answer, or a status for each operation.

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"encoding/binary"
+	"fmt"
 	"slices"
 
 	"github.com/gopcua/opcua/id"
@@ -116,9 +117,8 @@ func (q *Request) AnswerRegistration() ([]byte, error) {
 	return w.Bytes(), nil
 }
 
-// Accepted reports whether a response to a Write or a Call of n operations
-// says that all of them were carried out.
-func (p *Response) Accepted(n int) bool {
+// Outcome says what a response to a Write or a Call of n operations proves. If that is nothing, the error says why.
+func (p *Response) Outcome(n int) (ot.Outcome, error) {
 	var statuses []ua.StatusCode
 	switch p.Service {
 	case id.WriteResponse_Encoding_DefaultBinary:
@@ -126,8 +126,28 @@ func (p *Response) Accepted(n int) bool {
 	case id.CallResponse_Encoding_DefaultBinary:
 		statuses = list(&p.Reader, 16, p.callResult)
 	}
-	refused := func(status ua.StatusCode) bool { return !IsGood(status) }
-	return IsGood(p.Result) && len(statuses) == n && !slices.ContainsFunc(statuses, refused)
+	if IsGood(p.Result) && len(statuses) != n {
+		return ot.Unanswered, fmt.Errorf("the device gave %d results for %d operations", len(statuses), n)
+	}
+	outcome := ot.Acknowledged
+	for _, status := range append(statuses, p.Result) {
+		if leavesDoubt(status) {
+			return ot.Unanswered, fmt.Errorf("the device answered with the status 0x%08X, which does not say whether it was carried out", uint32(status))
+		} else if !IsGood(status) {
+			outcome = ot.DeviceRefused
+		}
+	}
+	return outcome, nil
+}
+
+// leavesDoubt is true of an uncertain status, and of those with which a server in front of a PLC says that it has lost the answer.
+func leavesDoubt(status ua.StatusCode) bool {
+	switch status &^ 0xFFFF {
+	case ua.StatusBadTimeout, ua.StatusBadRequestTimeout, ua.StatusBadCommunicationError, ua.StatusBadNoCommunication,
+		ua.StatusBadConnectionClosed, ua.StatusBadDisconnect, ua.StatusBadRequestInterrupted, ua.StatusBadUnknownResponse, ua.StatusBadResponseTooLarge:
+		return true
+	}
+	return status>>30 == 1
 }
 
 func (p *Response) callResult() ua.StatusCode {

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"reeflexd/internal/check/property"
+	"reeflexd/ot"
 	"reeflexd/ot/opcua/nodeid"
 )
 
@@ -198,7 +199,7 @@ func FuzzResponses(f *testing.F) {
 		if values, err := fresh().Values(1); err == nil && len(values) != 1 {
 			t.Fatalf("read %d values", len(values))
 		}
-		if fresh().Accepted(1) && !IsGood(parsed.Result) {
+		if outcome, _ := fresh().Outcome(1); outcome == ot.Acknowledged && !IsGood(parsed.Result) {
 			t.Fatal("a fault counts as accepted")
 		}
 	})
