@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"reeflexd/ot"
 )
@@ -18,6 +20,18 @@ func (p *Point) scalar() bool { return p.Type.Numeric() && p.Length == nil }
 func (p *Point) Compound() bool { return p.Area != ot.Function && !p.scalar() }
 
 func (p *Point) text() bool { return p.Type == ot.String && p.Length == nil }
+
+// RememberedWhole reports whether a value that was abridged and stored is still the one that was written.
+// A long string or array has become a description, and the store replaces bytes that are not UTF-8.
+func (p *Point) RememberedWhole(value ot.Value) bool {
+	switch {
+	case !p.Compound() || p.NameOf(value) != "":
+		return true
+	case p.HasParts():
+		return value.IsArray() && p.Type.Numeric()
+	}
+	return value.Type() == ot.String && 0 < p.MaxLength && p.MaxLength <= ot.MaxShortText && !strings.ContainsRune(value.Text(), utf8.RuneError)
+}
 
 // alike reports whether the values of two points can be compared.
 func (p *Point) alike(q *Point) bool {

@@ -14,6 +14,9 @@ const (
 	elementWeight = 4
 )
 
+// MaxShortText is the length, in bytes, of the longest text that is not abridged.
+const MaxShortText = maxWeight
+
 // Abridged returns a short value as it is, and for a long one a text that
 // describes it and names its SHA-256, so that it still stands for that value
 // alone. A method's arguments are abridged one by one.

@@ -153,8 +153,7 @@ func (p *Plan) keepNeighbour(it *Item, stops bool, now holds.Span) {
 	}
 	exponent, _ := p.exponentOf(it.Point)
 	raw, err := it.Point.Encode(value, exponent)
-	// The history has only a description of a long string or array.
-	if err != nil || it.Point.Compound() && parameter.NameOf(value) == "" {
+	if err != nil || !it.Point.RememberedWhole(value) {
 		it.inDoubt = !stops
 		return
 	}
