@@ -56,13 +56,37 @@ func Near(p *mapping.Parameter, a, b ot.Value) bool {
 	return Between(a, b, b, SlackOf(p))
 }
 
-// Nearer reports whether a is nearer to a target than another number is.
-func Nearer(target, a, than ot.Value) bool {
-	return target.IsNumber() && a.IsNumber() && than.IsNumber() && math.Abs(a.Minus(target)) < math.Abs(than.Minus(target))
+// Nearer reports whether a is nearer to a target than another number, or another array, is.
+func Nearer(target, a, than ot.Value) bool { return distance(a, target) < distance(than, target) }
+
+// distance of two arrays is that of their farthest elements. It is NaN for values that have none.
+func distance(a, b ot.Value) (d float64) {
+	if a.IsNumber() && b.IsNumber() {
+		return math.Abs(a.Minus(b))
+	}
+	if !sameLength(a, b) {
+		return math.NaN()
+	}
+	for i, item := range a.Items() {
+		d = max(d, distance(item, b.Items()[i]))
+	}
+	return d
 }
 
-// Between reports whether v lies from a to b, in either order.
+func sameLength(a, b ot.Value) bool {
+	return a.IsArray() && b.IsArray() && len(a.Items()) == len(b.Items())
+}
+
+// Between reports whether v lies from a to b, in either order. Of an array, each element must.
 func Between(v, a, b ot.Value, slack float64) bool {
+	if sameLength(v, a) && sameLength(v, b) {
+		for i, item := range v.Items() {
+			if !Between(item, a.Items()[i], b.Items()[i], slack) {
+				return false
+			}
+		}
+		return true
+	}
 	return v.IsNumber() && a.IsNumber() && b.IsNumber() &&
 		max(v.Minus(a), v.Minus(b)) >= -slack && min(v.Minus(a), v.Minus(b)) <= slack
 }

@@ -115,7 +115,8 @@ func covers(p *mapping.Parameter, shown, now *audit.Write) bool {
 			case sameValue(from, seen) || history.Near(p, from, seen):
 				return true
 			case seen.Known():
-				return (p.Verb == decide.Set || history.Continuous(p)) && !p.Beyond(from) && history.Between(from, seen, shown.To, history.SlackOf(p))
+				return (p.Verb == decide.Set || history.Continuous(p)) && !p.Beyond(from) && !slices.ContainsFunc(from.Items(), p.Beyond) &&
+					history.Between(from, seen, shown.To, history.SlackOf(p))
 			}
 			// The worst case was shown, which says nothing of a value that is only bound.
 			to := mapping.Reading{Value: now.To}

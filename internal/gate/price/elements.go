@@ -92,12 +92,27 @@ func (it *Item) fillIn(array ot.Value) error {
 	return nil
 }
 
-// followSent puts the elements into the last array that was sent, where the device does not show that yet.
+// hasElements reports whether an array has the item's elements already.
+func (it *Item) hasElements(array ot.Value) bool {
+	return !slices.ContainsFunc(it.ranges, func(w ot.Write) bool {
+		elements, _ := mapping.ElementsAt(w.Address)
+		return elements.Last >= len(array.Items()) ||
+			!slices.EqualFunc(array.Items()[elements.First:elements.Last+1], it.Point.Raw([]ot.Value{w.Value}).Items(), ot.Value.Equal)
+	})
+}
+
+// followSent puts the elements into the last array that was sent, where the device does not show that yet, or has rounded it.
 func (it *Item) followSent() {
-	if it.ranges == nil || !it.whole.Known() || !it.Resolved || it.Twice || len(it.Known.Unseen) == 0 {
+	if it.ranges == nil || !it.whole.Known() || !it.Resolved || it.Twice {
 		return
 	}
-	if sent, err := it.Point.Encode(it.From, 0); err == nil && len(sent.Items()) == len(it.whole.Items()) && it.fillIn(sent) == nil {
+	array := it.From
+	if k := &it.Known; len(k.Unseen) == 0 {
+		if array = k.Last.Value.Value; k.Exact {
+			return
+		}
+	}
+	if sent, err := it.Point.Encode(array, 0); err == nil && len(sent.Items()) == len(it.whole.Items()) && it.fillIn(sent) == nil {
 		it.resolve(it.whole, 0)
 	}
 }

@@ -142,6 +142,9 @@ func (p *Plan) LooksRepeated() bool {
 			return false
 		}
 		free := !it.wears && (it.Point.Keepalive || history.ShownBy(it.Point) != nil)
+		if it.ranges != nil {
+			return !free || !it.hasElements(it.History.Current())
+		}
 		if !it.Resolved {
 			return !free || it.Partial || !it.History.SentRaw.Equal(it.Raw(0))
 		}
