@@ -27,7 +27,7 @@ func (p *passage) noteStops(outcome ot.Outcome, now holds.Span) {
 	inStep := true
 	for i := range p.Items {
 		it := &p.Items[i]
-		if it.Reaches() && len(p.Concerned) > 0 {
+		if it.Reaches() && len(p.Concerned) > 0 && !p.EndsBesideStop(it) {
 			written[it.History] = it
 		}
 		if !it.WritesStop() {

@@ -22,7 +22,7 @@ func (p *Plan) courseSeen(it *Item) *history.Course {
 	switch {
 	case !parameter.HasTrack() || it.History.Outdated():
 		return c
-	case len(parameter.MinDwell) > 0 && it.Known.StopNamed && it.Known.Interrupted(now), it.assumed && c.Copy().Ended:
+	case len(parameter.MinDwell) > 0 && it.Known.StopNamed && it.Known.Interrupted(now), c.Copy().Ended && (it.assumed || p.EndsBesideStop(it)):
 		// Its register may still show the start that a stop has ended.
 		return c
 	case it.Known.FellBack != 0:
