@@ -88,7 +88,7 @@ func (p *Plan) bringInCarried() {
 		case it.JudgedAtStart && !it.Implied && it.Point.Move(it.before(), it.To).Step > it.move.Step:
 			it.From, it.inForce = it.before(), append(it.inForce, it.From)
 			p.describe(it)
-		case it.bound || it.Counts && !it.free() && it.Verdict.Rule != RuleRepeated && !(it.towardSafe && it.Known.Unjudged):
+		case it.bound || it.Counts && !it.free() && it.Verdict.Rule != RuleRepeated && (!it.towardSafe || !it.Known.Unjudged):
 		case it.Known.Unjudged && !it.assumed:
 			it.From, it.inForce = it.before(), append(it.inForce, it.before())
 			it.Counts, it.permitted, it.JudgedAtStart, it.Unchanged, it.Repeats, it.Carried = true, true, true, false, false, false
