@@ -74,7 +74,7 @@ methods.dose = { object = "i=2", method = "i=3", verb = "actuate", args = [{ nam
 var meaningless = []string{
 	"Pack.byName", "Pack.byCell", "Pack.readByCell", "Pack.aliases", "Pack.parts", "Pack.members", "Pack.files", "Point.grids", "Point.Place", "Recipe.Place", "Test.File", "Test.Line", "Span.Cells",
 	"Pack.rulesOn", "Pack.dependedOn", "Pack.folder", "Pack.site", "Rule.Place", "Rule.Formula", "Rule.Operands", "Rule.when", "Rule.require",
-	"Parameter.StartsWith", "Parameter.NamesStops",
+	"Parameter.StartsWith", "Parameter.NamesStops", "Parameter.fixedStep", "Parameter.scaledAlias",
 }
 
 // A mutator changes each field of a pack in turn, and notes whether the diff saw it.

@@ -62,14 +62,26 @@ func (b band) has(raw ot.Value) bool {
 
 // layGrids is called once the point and its parameter are complete.
 func (p *Point) layGrids(known scalings) {
+	p.scaledAlias = p.scaledAlias || p != p.Primary && (p.ScaleFrom != nil || p.Primary.ScaleFrom != nil)
 	if p.ScaleFrom == nil {
-		p.grids = []grid{p.layGrid(known.of(p, 0))}
+		if p.grids = []grid{p.layGrid(known.of(p, 0))}; !p.Type.Float() {
+			p.fixedStep = max(p.fixedStep, p.Resolution(ot.Value{}, 0))
+		}
 		return
 	}
 	p.grids = make([]grid, 0, 2*maxExponent+1)
 	for exponent := -maxExponent; exponent <= maxExponent; exponent++ {
 		p.grids = append(p.grids, p.layGrid(known.of(p, exponent)))
 	}
+}
+
+// CoarsestStep is the largest step of the parameter's addresses that does not depend on what is read.
+// scaled stands in for the step of an address with a scale factor, where another address may be read in its place.
+func (p *Parameter) CoarsestStep(scaled float64) float64 {
+	if p.scaledAlias {
+		return max(p.fixedStep, scaled)
+	}
+	return p.fixedStep
 }
 
 func (p *Point) grid(exponent int) *grid {

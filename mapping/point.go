@@ -96,6 +96,11 @@ type Parameter struct {
 	Lapse       time.Duration
 	CurrentFrom *Point
 
+	// fixedStep is the largest step of its addresses that are integers with no scale factor.
+	// scaledAlias says that it has several addresses, and that one of them has a scale factor.
+	fixedStep   float64
+	scaledAlias bool
+
 	// Waivers has the author's reason for each warning that is not to be given.
 	Waivers map[Concern]string
 }

@@ -144,6 +144,9 @@ func (p *Point) Encode(value ot.Value, exponent int) (ot.Value, error) {
 func (p *Point) Resolution(value ot.Value, exponent int) float64 {
 	switch {
 	case p.Type.Float() && p.Beyond(value): // a code, which is held exactly
+	case p.Type == ot.Float64 && p.Range != nil:
+		// A device may keep it as a float32, but not where that would leave the range fewer than 100 steps.
+		return min(math.Abs(value.Float())*0x1p-23, p.span()/100)
 	case p.Type.Float():
 		return math.Abs(value.Float()) * 0x1p-23
 	case p.Type.Numeric():

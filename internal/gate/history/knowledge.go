@@ -97,7 +97,8 @@ func (k *Knowledge) Current() ot.Value {
 // See takes in a read. It reports a change elsewhere, with the acknowledged value that is missing, if there is one.
 // It writes to no list, so that a copy can be asked.
 func (k *Knowledge) See(p *mapping.Parameter, s Sighting, settle holds.Span) (missing ot.Value, elsewhere bool) {
-	k.Resolution = max(k.Resolution, s.Resolution)
+	// The step of a float, or under a scale factor, belongs to one reading. Else one huge reading would make all later ones the same.
+	k.Resolution = max(min(k.Resolution, p.CoarsestStep(SlackOf(p))), s.Resolution)
 	k.FellBack = k.fellBack(p, s)
 	read, reported := s.Value.Known(), k.Displaced
 	moved := read && k.Shown.Known() && !k.Same(s.Value, k.Shown.Value)
