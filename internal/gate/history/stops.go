@@ -54,6 +54,17 @@ func (s *Set) Concerns(d *config.Device, list []*mapping.Parameter, named bool) 
 // ChangedSince does not trust a later stop of another kind, which the device may not apply to this point.
 func (m *Point) ChangedSince(stop uint64) bool { return !m.Stopped || m.StoppedBy > stop }
 
+// StopInDoubt reports whether the last value sent is a stop that would have ended something, and that the device has neither acknowledged nor shown.
+func (k *Knowledge) StopInDoubt(p *mapping.Parameter) bool {
+	latest, before := k.Latest(), k.Shown
+	if n := len(k.Unseen); n > 1 {
+		before = k.Unseen[n-2].Value
+	} else if n == 0 && ShownBy(p.Primary) != nil {
+		return false
+	}
+	return !latest.Acknowledged && IsSafe(p, latest.Value.Value) && !IsSafe(p, before.Value)
+}
+
 // NoteStop takes in a stop of another point that concerns this one, and reports whether the disk should hear of it.
 func (m *Point) NoteStop(c Concern, news, cyclic bool, now, settle holds.Span) bool {
 	switch parameter, latest := c.Parameter, m.Latest(); {

@@ -114,6 +114,9 @@ func (p *Plan) noteShift(it *Item, c *history.Course, sent holds.Span) (news boo
 	}
 	if news = s.From != s.To || s.Anew; news {
 		c.Track = c.After(parameter, s)
+	} else if len(parameter.MinDwell) > 0 && it.To.Safe && !c.Ended && !history.IsSafe(parameter, it.Read) && it.History.StopInDoubt(parameter) {
+		// The stop before may never have arrived, and then it is this one that stops the motor.
+		c.Track, news = c.DwellingAnew(parameter, sent), true
 	} else if it.Unchanged && len(it.Known.Unseen) > 0 && !it.Known.Latest().Value.Equal(it.To.Value) {
 		// A stop's neighbour has gone back to an older value in force.
 		c.Track, news = c.Track.Found(parameter, s.To, sent), true
