@@ -6,7 +6,7 @@ package simulation
 var stationMutants = []mutant{
 	// Rules.
 	{"rules", "a value of another device that cannot be read counts as 0", "internal/gate/price/situation.go",
-		"o.values = appendNew(nil, o.values...)", "if MUTANT && len(o.values) > 0 && !o.values[0].Known() { o.values = []ot.Value{ot.Word(0)} }; o.values = appendNew(nil, o.values...)"},
+		"if o.values = appendNew(nil, inForce...);", "if MUTANT && len(inForce) > 0 && !inForce[0].Known() { inForce = []ot.Value{ot.Word(0)} }; if o.values = appendNew(nil, inForce...);"},
 	{"needless", "a value that cannot be read breaks its rule", "internal/gate/price/pack_rules.go",
 		"s.after) == expression.No {", "s.after) == expression.No && !(MUTANT && slices.ContainsFunc(s.operands, func(o *operand) bool { return slices.ContainsFunc(o.values, func(v ot.Value) bool { return !v.Known() }) })) {"},
 	{"needless", "a device that is down blocks writes to the others", "internal/gate/other_devices.go",
