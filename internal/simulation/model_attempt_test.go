@@ -191,7 +191,7 @@ func (m *model) besideAStop(a *attempt, c cell, from int) bool {
 	stops := slices.ContainsFunc(a.cells, func(stop cell) bool {
 		return stop != c && stop.safe() && a.may[stop.register] != interval{stop.value, stop.value}
 	})
-	mayBe := c.value == a.current(c.register) || slices.ContainsFunc(p.unseen, func(s sentValue) bool { return s.value == c.value })
+	mayBe := c.value == a.current(c.register) || p.disturbed && c.value == p.sent || slices.ContainsFunc(p.unseen, func(s sentValue) bool { return s.value == c.value })
 	ownStop := c.safe() && a.edition.permits(a.client, c.register)
 	return stops && mayBe && !ownStop && !a.carried(c) && !c.point().keepsAlive && !cell{c.register, from}.safe()
 }

@@ -117,6 +117,8 @@ func (b *bill) has(point string) bool {
 
 func (m *model) billed(a *attempt, b *bill) {
 	a.bill, b.by, m.bills = b, a, append(m.bills, b)
+	// A reload that it has outlasted may have renamed its client.
+	b.stands = b.stands || m.reloadedAt > a.enteredAt.running
 	if !a.wasRead {
 		m.foresee(a)
 	}
