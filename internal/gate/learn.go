@@ -95,6 +95,9 @@ func (p *passage) rememberItem(it *price.Item, outcome ot.Outcome, now holds.Spa
 func (p *passage) noteSent(it *price.Item, k *history.Knowledge, acknowledged bool, now holds.Span) {
 	v := history.Sent{Value: history.Value{Value: it.To.Value.Abridged()}, At: now, Acknowledged: acknowledged}
 	v.Ended = it.Unchanged && k.Latest().Ended && history.StartsSomething(it.To.Value)
+	if it.Rewrites && now < k.StopSettles {
+		v.StopShows = k.StopSettles
+	}
 	if it.History.Outdated() {
 		v.Value = history.Value{}
 	}

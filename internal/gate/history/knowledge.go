@@ -59,6 +59,8 @@ type Sent struct {
 	Clients []string `json:"clients,omitempty"`
 	// Ended marks a start that its own stop has followed. Its register may go on showing it.
 	Ended bool `json:"ended,omitzero"`
+	// StopShows is until when a reading may yet show a stop from before it. The reading that proved it may be older than both.
+	StopShows holds.Span `json:"stop_shows,omitzero"`
 	// Unread was sent with no read before it. Several stands for a run of such values, and has none of its own.
 	Unread  bool `json:"unread,omitzero"`
 	Several bool `json:"several,omitzero"`
@@ -103,6 +105,9 @@ func (k *Knowledge) See(p *mapping.Parameter, s Sighting, settle holds.Span) (mi
 	read, reported := s.Value.Known(), k.Displaced
 	moved := read && k.Shown.Known() && !k.Same(s.Value, k.Shown.Value)
 	astray := moved && !k.onTheWay(p, s)
+	if astray && len(k.Unseen) == 0 && s.At < k.Last.StopShows {
+		k.Unseen, k.Last = []Sent{k.Last}, Sent{}
+	}
 	k.Left = k.Left || moved && k.leaves(p, s)
 	retargeted := s.Own.Known() && k.Own.Known() && !k.Same(s.Own, k.Own.Value) &&
 		!slices.ContainsFunc(k.Unseen, func(v Sent) bool { return !v.Value.Known() || k.holds(p, s, v.Value.Value) })
@@ -289,7 +294,7 @@ func (k *Knowledge) Add(v Sent, newMove bool) {
 // Merge takes in that the same value was sent again.
 func (v *Sent) Merge(again Sent) {
 	v.At, v.Acknowledged = again.At, v.Acknowledged || again.Acknowledged
-	v.Ended, v.restored = v.Ended && again.Ended, false
+	v.Ended, v.StopShows, v.restored = v.Ended && again.Ended, max(v.StopShows, again.StopShows), false
 	for _, client := range again.Clients {
 		if !slices.Contains(v.Clients, client) {
 			v.Clients = append(slices.Clip(v.Clients), client)
