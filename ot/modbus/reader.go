@@ -23,7 +23,7 @@ var errBusy = fmt.Errorf("%w: it answered that it is busy (exception 06)", ot.Er
 // Read implements ot.Reader.
 func (r reader) Read(ctx context.Context, lane ot.Lane, spans []ot.Span, values []ot.Value) error {
 	if len(spans) == 0 {
-		return r.device.upstream.whyDown()
+		return r.awaitConnection(ctx)
 	}
 	clear(values)
 	wasDown := r.device.upstream.status.Load().ready.IsZero() && r.device.upstream.wasUp.Load()
@@ -34,6 +34,21 @@ func (r reader) Read(ctx context.Context, lane ot.Lane, spans []ot.Span, values 
 		ot.Repaired(ctx, ot.Reconnected)
 	}
 	return nil
+}
+
+// awaitConnection fails where a read would for want of a connection, so that no charge or approval is spent on a device that is down.
+func (r reader) awaitConnection(ctx context.Context) error {
+	for {
+		dialled, err := r.device.upstream.whyDown()
+		if dialled == nil {
+			return err
+		}
+		select {
+		case <-dialled:
+		case <-ctx.Done():
+			return r.whyEnded(ctx)
+		}
+	}
 }
 
 func blockOf(span ot.Span) block { return block{span.Area, int(span.Index), span.Cells} }

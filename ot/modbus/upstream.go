@@ -36,7 +36,9 @@ type upstream struct {
 	queue   queue
 	session *session // nil while not connected
 	// down is set between attempts to connect, when a request has nothing to wait for.
-	down        error
+	down error
+	// dialled is set while somebody waits for the end of an attempt to connect, and is closed then.
+	dialled     chan struct{}
 	sweep, pace alarm
 	// gathering is set while a goroutine has undertaken to send what is queued.
 	gathering bool
@@ -161,6 +163,7 @@ func (u *upstream) begin(s *session) {
 	u.mu.Lock()
 	defer u.unlock()
 	u.session = s
+	u.tellDialled()
 	u.wasUp.Store(true)
 	u.status.Store(&status{problem: "waiting for connect_delay to pass", ready: s.notBefore, peer: s.peer})
 	u.pump(time.Now())
@@ -180,6 +183,7 @@ func (u *upstream) setDown(why error) {
 	u.mu.Lock()
 	defer u.unlock()
 	if u.down = why; why != nil {
+		u.tellDialled()
 		u.queue.removeIf(func(x *exchange) bool {
 			u.fail(x, why)
 			return true
@@ -187,11 +191,21 @@ func (u *upstream) setDown(why error) {
 	}
 }
 
-// whyDown returns the error with which a request would fail at once, or nil.
-func (u *upstream) whyDown() error {
+func (u *upstream) tellDialled() {
+	if u.dialled != nil {
+		close(u.dialled)
+		u.dialled = nil
+	}
+}
+
+// whyDown returns the error with which a request would fail at once. While it connects that is not known, so it returns what to wait for.
+func (u *upstream) whyDown() (dialled <-chan struct{}, _ error) {
 	u.mu.Lock()
 	defer u.unlock()
-	return u.down
+	if u.session == nil && u.down == nil && u.dialled == nil {
+		u.dialled = make(chan struct{})
+	}
+	return u.dialled, u.down
 }
 
 func (u *upstream) shutDown() {
