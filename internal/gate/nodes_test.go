@@ -167,6 +167,19 @@ func TestAnApprovalCoversASmallerStepOfAnArray(t *testing.T) {
 	check.Equal(t, "the smaller move", n.zone(0, 90), "approved_resubmission")
 }
 
+func TestAnElementsStepLeavesOutTheRampOfAnother(t *testing.T) {
+	n := newNodes(t)
+	n.lag()
+	check.Equal(t, "the large move", n.zone(0, 90), "point_limit")
+	_, err := n.Resolve(t.Context(), lead, n.Holds()[0].ID, Choice("approve"))
+	check.Must(t, err)
+	check.Equal(t, "the approved move", n.zone(0, 90), "approved_resubmission")
+	n.shows[n.at("zones")] = floats(40, 20)
+	check.Equal(t, "a small step of the other element", n.zone(1, 28), "default_allow")
+	check.Equal(t, "a second one, before the first has shown", n.zone(1, 36), "point_limit")
+	check.Equal(t, "a small step of the ramping one", n.zone(0, 85), "point_limit")
+}
+
 func TestRepeatedElementsLeaveTheRateOfChangesAlone(t *testing.T) {
 	n := newNodes(t)
 	n.edit("reeflexd.toml", "[clients.tuner]", "[clients.tuner]\nwrites_per_second = 2")

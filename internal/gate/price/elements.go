@@ -92,6 +92,21 @@ func (it *Item) fillIn(array ot.Value) error {
 	return nil
 }
 
+// writtenOver is what an item leaves of a value in force. The elements that it does not write stay as they are there.
+func (it *Item) writtenOver(value ot.Value) mapping.Reading {
+	to := it.To
+	if it.ranges == nil || !to.Value.IsArray() || len(value.Items()) != len(to.Value.Items()) {
+		return to
+	}
+	items := slices.Clone(value.Items())
+	for _, w := range it.ranges {
+		elements, _ := mapping.ElementsAt(w.Address)
+		copy(items[elements.First:elements.Last+1], to.Value.Items()[elements.First:])
+	}
+	to.Value = ot.Array(to.Value.Type(), items)
+	return to
+}
+
 // hasElements reports whether an array has the item's elements already.
 func (it *Item) hasElements(array ot.Value) bool {
 	return !slices.ContainsFunc(it.ranges, func(w ot.Write) bool {

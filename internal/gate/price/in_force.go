@@ -143,7 +143,7 @@ func (it *Item) LargestStep() float64 {
 	}
 	for _, value := range it.inForce {
 		if !value.Equal(it.From) {
-			step = max(step, it.Point.Move(it.orStandstill(value), it.To).Step)
+			step = max(step, it.Point.Move(it.orStandstill(value), it.writtenOver(value)).Step)
 		}
 	}
 	return step
