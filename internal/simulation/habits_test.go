@@ -278,11 +278,13 @@ func (w *world) outstep() {
 		w.sendNow(client, device, far(100))
 		w.insist(client, device, w.upTo(3*time.Second), far(400))
 	} else if r := w.sendNow(client, device, far(300)); r.heldAs() != "" && w.resolve(r.holdID, gate.Reject) {
-		if w.promptly(); w.oneIn(3) {
+		if w.promptly(); client == "tuner" && w.oneIn(2) {
+			w.rename()
+		} else if w.oneIn(3) {
 			pick(w, []func(){w.reload, w.restartAtOnce})()
-			w.promptly()
 		}
-		w.sendNow(client, device, far(pick(w, []int{100, -100})))
+		w.promptly()
+		w.sendNow(client, device, far(pick(w, []int{100, 100, -100})))
 	}
 }
 

@@ -302,12 +302,19 @@ func (w *world) latchesShown() (on []string) {
 	return on
 }
 
-func (w *world) reload() {
+func (w *world) reload() { w.reloadOneOf(editions) }
+
+// rename is a reload that gives the first client another name.
+func (w *world) rename() {
+	w.reloadOneOf(slices.DeleteFunc(slices.Clone(editions), func(e edition) bool { return e.tuner == w.edition.tuner }))
+}
+
+func (w *world) reloadOneOf(choice []edition) {
 	if slices.ContainsFunc(w.acts, func(a *act) bool { return a.what == "reloaded" }) {
 		w.write()
 		return
 	}
-	g, next := w.gate, pick(w, editions)
+	g, next := w.gate, pick(w, choice)
 	cfg := w.load(next)
 	check.Must(w.t, g.Config().CheckReload(cfg))
 	if w.perform("reloaded", func(_ context.Context, by gate.Act) error {
