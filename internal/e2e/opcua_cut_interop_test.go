@@ -53,8 +53,9 @@ func TestAForeignClientGetsEachValueOnceThoughItsConnectionIsCut(t *testing.T) {
 		follow follower
 		server stack
 	}{
-		// asyncua's server never says that there is no more to republish, so only node-opcua's client gets on with it.
-		{"gopcua", followWithGopcua, nodeOPCUA}, {asyncua.name, asyncua.follow, nodeOPCUA},
+		{"gopcua", followWithGopcua, nodeOPCUA}, {"gopcua", followWithGopcua, asyncua},
+		// asyncua's client transfers its subscription, and asyncua's server would go on waiting for the old session's requests.
+		{asyncua.name, asyncua.follow, nodeOPCUA},
 		{nodeOPCUA.name, nodeOPCUA.follow, asyncua},
 	} {
 		t.Run(c.client+" to "+c.server.name, func(t *testing.T) {

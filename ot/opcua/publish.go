@@ -211,7 +211,12 @@ func (s *session) republish(x *exchange) error {
 	if err := s.subscriptions.check(subscription); err != nil {
 		return err
 	}
-	return s.pass(x, func(*wire.Response) {
+	return s.pass(x, func(response *wire.Response) {
+		// asyncua answers with an empty message 0 for one that it lacks. Clients would ask without end, and from the start.
+		if response.Uint32() != sequence {
+			response.Raw = x.Fault(ua.StatusBadMessageNotAvailable, "the device does not have that message")
+			return
+		}
 		p := &s.publishing
 		p.mu.Lock()
 		defer p.mu.Unlock()

@@ -125,6 +125,18 @@ func TestWhatWasRepublishedDoesNotComeTwice(t *testing.T) {
 	s.gets(2, s.ask(0), 0)
 }
 
+func TestAnEmptyMessageFromRepublishIsOneThatIsNotAvailable(t *testing.T) {
+	s := newSubscriber(t, 3)
+	s.device.Intercept(func(request ua.Request) (ua.Response, bool) {
+		_, republish := request.(*ua.RepublishRequest)
+		return &ua.RepublishResponse{NotificationMessage: &ua.NotificationMessage{}}, republish
+	})
+	s.comeBack()
+	s.notify(1)
+	s.is(s.c.Status(&ua.RepublishRequest{SubscriptionID: s.id, RetransmitSequenceNumber: 1}), ua.StatusBadMessageNotAvailable)
+	s.gets(1, s.ask(0), 0)
+}
+
 func TestTheFailureOfAnOldPublishRequestIsNotThatOfANewOne(t *testing.T) {
 	s := newSubscriber(t, 1)
 	s.comeBack()

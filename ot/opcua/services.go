@@ -71,7 +71,7 @@ func serviceName(service uint32) string {
 }
 
 // pass forwards a request that cannot change the plant, and does not wait for the answer.
-// If that is good, it is shown to accepted, unless that is nil, before the client gets it.
+// If that is good, accepted sees it before the client does, and may replace it. accepted may be nil.
 func (s *session) pass(x *exchange, accepted func(*wire.Response)) error {
 	if s.up.outstanding() >= maxOutstanding {
 		return errTooManyOutstanding
